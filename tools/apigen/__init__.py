@@ -1,0 +1,1 @@
+"""Generates the API table in src/api/generated. See docs/architecture.md."""

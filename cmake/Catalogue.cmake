@@ -1,0 +1,10 @@
+# Fills a template with the functions that the given files define, each named after its file.
+function(write_catalogue template result_type)
+  foreach(file IN LISTS ARGN)
+    cmake_path(GET file STEM name)
+    string(APPEND DECLARATIONS "${result_type} ${name}();\n")
+    string(APPEND FUNCTIONS "${name}, ")
+  endforeach()
+  cmake_path(GET template STEM LAST_ONLY output)
+  configure_file(${template} ${output} @ONLY)
+endfunction()

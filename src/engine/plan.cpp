@@ -1,0 +1,57 @@
+#include "engine/plan.hpp"
+
+#include "objects/object.hpp"
+
+namespace explain {
+namespace {
+
+bool is_harmful(const Function& function, const Param& param, Misuse misuse) {
+  for (const int major : {7, 8, 9}) {
+    const Outcome outcome = measured(function.id, param.id, misuse, major).outcome;
+    if (outcome == Outcome::crash || outcome == Outcome::fault || outcome == Outcome::harmful) return true;
+  }
+  return false;
+}
+
+uint16_t checked_bits(const Function& function, const Param& param) {
+  uint16_t bits = tag::kind_mask | tag::destroyed;
+  // Frameworks try backend attributes that a release may lack, and go on without them.
+  if (param.role == Role::object && param.kind != Kind::backend && param.kind != Kind::handle) {
+    bits |= tag::failed_setter;
+    if (is_harmful(function, param, Misuse::unset)) bits |= tag::never_set;
+  }
+  return bits;
+}
+
+}  // namespace
+
+Plan Plan::make(const Function& function, std::span<const Rules> rules,
+                std::span<const std::unique_ptr<Watcher>> watchers) {
+  Plan plan;
+  plan.function = &function;
+  plan.computes = function.has(Role::data) || function.id == Fn::cudnnBackendExecute;
+  for (uint8_t i = 0; i < function.param_count; ++i) {
+    const Param& param = function.params()[i];
+    const uint64_t bit = uint64_t{1} << i;
+    if (param.is_object()) {
+      plan.objects.push_back(
+          {i, param.role, static_cast<uint16_t>(param.kind), checked_bits(function, param)});
+    }
+    if (param.role == Role::object_created) plan.created = i;
+    if (param.role == Role::object_array) plan.object_arrays |= bit;
+    if (param.role == Role::object_returned) plan.returned_objects |= bit;
+    if (is_harmful(function, param, Misuse::null)) plan.harmful_nulls |= bit;
+    if (is_harmful(function, param, Misuse::bad_enumerator)) plan.harmful_enumerators |= bit;
+  }
+  for (const Rules family : rules) {
+    for (const Rule& rule : family) {
+      if (rule.applies(function)) plan.rules[static_cast<size_t>(rule.stage)].push_back(&rule);
+    }
+  }
+  for (const auto& watcher : watchers) {
+    if (watcher->applies(function)) plan.watchers.push_back(watcher.get());
+  }
+  return plan;
+}
+
+}  // namespace explain

@@ -1,0 +1,36 @@
+// What the engine does for one function, worked out once from the API table and the rules.
+#pragma once
+
+#include <vector>
+
+#include "engine/watcher.hpp"
+#include "model/rule.hpp"
+
+namespace explain {
+
+struct Plan {
+  struct ObjectParam {
+    uint8_t index;
+    Role role;
+    uint16_t sound_tag;     // the object is sound if its tag, under this mask,
+    uint16_t checked_bits;  // equals sound_tag
+  };
+
+  static Plan make(const Function& function, std::span<const Rules> rules,
+                   std::span<const std::unique_ptr<Watcher>> watchers);
+
+  const std::vector<const Rule*>& rules_at(Stage stage) const { return rules[static_cast<size_t>(stage)]; }
+
+  const Function* function = nullptr;
+  std::vector<ObjectParam> objects;
+  uint64_t harmful_nulls = 0;  // a bit for each parameter
+  uint64_t harmful_enumerators = 0;
+  uint64_t object_arrays = 0;
+  uint64_t returned_objects = 0;
+  int created = -1;       // the index of the parameter that receives a new object
+  bool computes = false;  // it works on device memory
+  std::array<std::vector<const Rule*>, 5> rules;
+  std::vector<Watcher*> watchers;
+};
+
+}  // namespace explain

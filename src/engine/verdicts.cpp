@@ -1,0 +1,128 @@
+// Rules predict and cuDNN judges: what is reported for each combination is the table in docs/architecture.md.
+#include <algorithm>
+
+#include "engine/engine.hpp"
+#include "model/describe.hpp"
+#include "objects/inspection.hpp"
+
+namespace explain {
+namespace {
+
+void run(const Plan& plan, Stage stage, Check& check) {
+  for (const Rule* rule : plan.rules_at(stage)) check.run(*rule);
+}
+
+Finding unexplained(const Call& call) {
+  Finding finding;
+  finding.rule = "unexplained";
+  finding.headline = text("{} failed with {}, and no rule knows why", call.function().name,
+                          call.status().value_or(Status()).name());
+  for (const Param& param : call.function().params()) finding.show(param.id);
+  finding.quote_cudnn().help(
+      "run with CUDNN_LOGLEVEL_DBG=2 CUDNN_LOGDEST_DBG=stderr for cuDNN's own conditions, and send this "
+      "report to the cudnn-explain project so that it gets a rule.");
+  return finding;
+}
+
+}  // namespace
+
+void Interception::warn_of_hazards() {
+  std::vector<Finding> findings;
+  Inspection inspection(engine_.tracker_, cudnn_);
+  Check check(Call(args(), site_, std::nullopt, inspection, cudnn_, engine_.environment_), findings);
+  const int saved_errno = errno;
+  if (is_irregular_) run(plan_, Stage::screened, check);
+  run(plan_, Stage::hazard, check);
+  errno = saved_errno;
+  if (findings.empty()) return;
+  std::erase_if(findings, [](const Finding& finding) { return !finding.is_hazard(); });
+  if (findings.empty()) return;
+
+  const platform::ErrorStateGuard guard;
+  bool has_error = false;
+  for (const Finding& finding : findings) {
+    const Level severity = finding.prediction == Prediction::crash ? Level::error : Level::warning;
+    has_error |= engine_.reporter_.report(severity, finding, check);
+  }
+  if (has_error) engine_.reporter_.act_on_error();
+  warned_ = new std::vector<Finding>(std::move(findings));
+}
+
+void Interception::explain(Status status, std::vector<Finding>& findings) {
+  if (!plan_.objects.empty() && plan_.objects[0].role == Role::object_destroyed) {
+    if (status.ok()) return;
+    if (objects_[0] != nullptr && !is_irregular_) Tracker::survived_destruction(*objects_[0]);
+  }
+  Reporter& reporter = engine_.reporter_;
+  const std::string cudnn_text = status.ok() ? "" : cudnn_.take_error_text();
+  // A failed call may have stopped short of a bad pointer, so rules read a copy that was made safely.
+  SavedCall copy;
+  copy.assign(args(), site_, status, engine_.environment_.memory_reader());
+  Inspection inspection(engine_.tracker_, cudnn_);
+  Check check(Call(copy.args(), site_, status, inspection, cudnn_, engine_.environment_), findings);
+  run(plan_, Stage::screened, check);
+  run(plan_, Stage::rejection, check);
+  std::erase_if(findings, [](const Finding& finding) { return finding.is_hazard(); });
+
+  if (status.ok()) {
+    for (Finding& finding : findings) {
+      finding.note("cuDNN {} accepted the call, so this rule is too strict for it.", check.version().text());
+      reporter.report(Level::info, finding, check);
+    }
+    findings.clear();
+    return;
+  }
+
+  // Diagnoses call into cuDNN, which an unsound descriptor could crash.
+  if (findings.empty() && !is_irregular_) run(plan_, Stage::diagnosis, check);
+  if (findings.empty() && warned_ != nullptr) {
+    remember_reason(warned_->front(), status);
+    if (reporter.point_back(warned_->front(), check)) reporter.act_on_error();
+    return;
+  }
+  if (findings.empty()) run(plan_, Stage::last_resort, check);
+  if (findings.empty()) findings.push_back(unexplained(check));
+
+  // A fault that no choice would get past makes the refusal of this choice beside the point.
+  const auto is_choice = [](const Finding& finding) {
+    return finding.prediction == Prediction::refused_choice;
+  };
+  if (!std::all_of(findings.begin(), findings.end(), is_choice)) std::erase_if(findings, is_choice);
+  remember_reason(findings.front(), status);
+  bool has_error = false;
+  for (Finding& finding : findings) {
+    if (finding.quotes_cudnn && !cudnn_text.empty()) finding.note("cuDNN says: {}", cudnn_text);
+    has_error |= reporter.report(is_choice(finding) ? Level::info : Level::error, finding, check);
+  }
+  if (has_error) reporter.act_on_error();
+}
+
+void Interception::report_race(Status status) {
+  for (size_t i = 0; i < plan_.objects.size(); ++i) {
+    const Object* object = objects_[i];
+    const Plan::ObjectParam& slot = plan_.objects[i];
+    if (object == nullptr || slot.role != Role::object || object->revision.load() == revisions_[i]) continue;
+    const platform::ErrorStateGuard guard;
+    Inspection inspection(engine_.tracker_, cudnn_);
+    const Call call(args(), site_, status, inspection, cudnn_, engine_.environment_);
+    const Param& param = plan_.function->params()[slot.index];
+    Finding finding;
+    finding.rule = "concurrent-change";
+    finding.headline = text("another thread changed the {} `{}` while this call was using it",
+                            name_of(param.kind), param.name());
+    finding.blame(param.id)
+        .note("the other thread's call is at {}.", engine_.environment_.where(object->changed_at))
+        .help("give each thread its own {}, or hold a lock around both calls.", name_of(param.kind));
+    engine_.reporter_.report(Level::warning, finding, call);
+  }
+}
+
+void Interception::trace(Status status) {
+  SavedCall copy;
+  copy.assign(args(), site_, status, engine_.environment_.memory_reader());
+  const std::string result = plan_.function->returns_status ? " = " + status.name() : "";
+  engine_.reporter_.say(
+      text("trace: {}({}){}", plan_.function->name, describe_arguments(copy.args()), result));
+}
+
+}  // namespace explain

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <memory>
+
+#include "report/reporter.hpp"
+
+namespace explain {
+
+// Follows a story over several calls, which a rule can't: whether a program that was refused one choice went
+// on to find another. It is called from any thread.
+class Watcher {
+ public:
+  virtual ~Watcher() = default;
+
+  virtual bool applies(const Function& function) const = 0;
+  // After cuDNN has answered and the call is recorded. `findings` is what the rules said of a failure.
+  virtual void observe(const Call& call, std::span<const Finding> findings, Reporter& reporter) = 0;
+};
+
+// One from each file NAME_watcher.cpp, which defines `std::unique_ptr<Watcher> NAME_watcher()`.
+std::vector<std::unique_ptr<Watcher>> make_watchers();
+
+}  // namespace explain

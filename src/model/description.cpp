@@ -1,0 +1,171 @@
+#include "model/description.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace explain {
+namespace {
+
+// Calls that set the same thing share a slot.
+constexpr uint32_t main_slot = 0;
+constexpr uint32_t failed_bit = 1U << 31U;
+constexpr uint32_t function_slot(Fn function) { return 1 + static_cast<uint32_t>(function); }
+constexpr uint32_t attribute_slot(int64_t name) {
+  return 1U << 30U | (static_cast<uint32_t>(name) & ((1U << 30U) - 1));
+}
+
+uint32_t slot_of(const Args& call) {
+  switch (call.function().id) {
+    case Fn::cudnnBackendSetAttribute:
+    case Fn::cudnnSetFusedOpsConstParamPackAttribute:
+    case Fn::cudnnSetFusedOpsVariantParamPackAttribute:
+      return attribute_slot(static_cast<int64_t>(call.word_at(1)));
+    default:
+      return call.function().is_main_setter ? main_slot : function_slot(call.function().id);
+  }
+}
+
+}  // namespace
+
+void SavedCall::assign(const Args& call, Site site, Status status, MemoryReader reader) {
+  function_ = &call.function();
+  site_ = site;
+  status_ = status;
+  children_.clear();
+  words_.clear();
+  const auto params = function_->params();
+  const int count = static_cast<int>(params.size());
+  words_.reserve(params.size());
+  for (int i = 0; i < count; ++i) words_.push_back(call.word_at(i));
+  for (int i = 0; i < count; ++i) {
+    if (params[i].limit == 0) continue;
+    const Array array = call.array_at(i);
+    if (array.empty()) continue;
+    const size_t start = words_.size();
+    words_.resize(start + 1 + (array.bytes() + sizeof(Word) - 1) / sizeof(Word));
+    words_[start] = Args::copy_header(i, array.size(), array.bytes() / static_cast<size_t>(array.size()));
+    if (reader == nullptr) {
+      std::memcpy(&words_[start + 1], array.data(), array.bytes());
+    } else if (!reader(&words_[start + 1], array.data(), array.bytes())) {
+      words_.resize(start);
+      words_.shrink_to_fit();
+    }
+  }
+}
+
+void SavedCall::add_child(P param, int64_t element, Snapshot child) {
+  if (child != nullptr) children_.push_back({param, element, std::move(child)});
+}
+
+void SavedCall::release() {
+  constexpr size_t most_kept = 64;
+  children_.clear();
+  if (words_.capacity() > most_kept) words_ = std::vector<Word>();
+}
+
+const Description* SavedCall::child(P param, int64_t element) const {
+  for (const Child& child : children_) {
+    if (child.param == param && child.element == element) return child.description.get();
+  }
+  return nullptr;
+}
+
+Description::Description(const Description& other)
+    : kind_(other.kind_),
+      filled_by_(other.filled_by_),
+      subtype_(other.subtype_),
+      used_(other.used_),
+      failures_(other.failures_),
+      address_(other.address_),
+      created_at_(other.created_at_),
+      filled_at_(other.filled_at_),
+      origin_(other.origin_),
+      calls_(other.calls().begin(), other.calls().end()) {}
+
+void Description::reset(Kind kind, Word address, int32_t subtype, Site created_at) {
+  forget_calls();
+  kind_ = kind;
+  address_ = address;
+  subtype_ = subtype;
+  created_at_ = created_at;
+}
+
+void Description::forget_calls() {
+  for (uint32_t i = 0; i < used_; ++i) calls_[i].release();
+  used_ = 0;
+  failures_ = 0;
+  filled_by_ = Fn::count_;
+  origin_.reset();
+}
+
+void Description::erase(uint32_t slot) {
+  const SavedCall* found = in_slot(slot);
+  if (found == nullptr) return;
+  const auto position = calls_.begin() + (found - calls_.data());
+  position->release();
+  std::rotate(position, position + 1, calls_.begin() + used_);
+  --used_;
+  if ((slot & failed_bit) != 0) --failures_;
+}
+
+SavedCall& Description::record(const Args& call, Site site, Status status, MemoryReader reader) {
+  constexpr uint32_t most_failures = 16;  // wild attribute names must not grow the list for ever
+  const uint32_t slot = slot_of(call);
+  if (failures_ > 0) erase(slot | failed_bit);
+  if (failures_ == most_failures) erase(failed_setter()->slot_);
+  if (status.ok()) {
+    erase(slot);
+    if (slot == main_slot) filled_by_ = Fn::count_;
+  }
+  if (used_ == calls_.size()) calls_.emplace_back();
+  SavedCall& saved = calls_[used_];
+  saved.assign(call, site, status, status.ok() ? nullptr : reader);
+  saved.slot_ = status.ok() ? slot : slot | failed_bit;
+  ++used_;
+  if (!status.ok()) ++failures_;
+  return saved;
+}
+
+void Description::mark_filled(Fn function, Site site, Snapshot origin) {
+  forget_calls();
+  filled_by_ = function;
+  filled_at_ = site;
+  origin_ = std::move(origin);
+}
+
+void Description::record_read_back(const Args& setter) {
+  const Fn filled_by = filled_by_;
+  record(setter, filled_at_, Status(), nullptr);
+  filled_by_ = filled_by;
+}
+
+Site Description::set_at() const {
+  if (const SavedCall* main = main_setter()) return main->site();
+  if (used_ > 0) return calls_[used_ - 1].site();
+  return is_filled() ? filled_at_ : nullptr;
+}
+
+const SavedCall* Description::in_slot(uint32_t slot) const {
+  for (const SavedCall& call : calls()) {
+    if (call.slot_ == slot) return &call;
+  }
+  return nullptr;
+}
+
+const SavedCall* Description::main_setter() const { return in_slot(main_slot); }
+
+const SavedCall* Description::setter(Fn function) const {
+  const SavedCall* main = main_setter();
+  return main != nullptr && main->id() == function ? main : in_slot(function_slot(function));
+}
+
+const SavedCall* Description::attribute(int64_t name) const { return in_slot(attribute_slot(name)); }
+
+const SavedCall* Description::failed_setter() const {
+  for (uint32_t i = used_; failures_ > 0 && i-- > 0;) {
+    if (!calls_[i].status().ok()) return &calls_[i];
+  }
+  return nullptr;
+}
+
+}  // namespace explain

@@ -1,0 +1,72 @@
+// What a rule may ask about the world outside its call. Every answer is optional: none means "cannot check".
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "model/description.hpp"
+
+namespace explain {
+
+// One loaded copy of cuDNN.
+class Cudnn {
+ public:
+  virtual Version version() const = 0;
+  virtual const std::string& path() const = 0;
+  // Calls a function of that copy that takes no floating-point argument, unseen by the program.
+  virtual std::optional<Status> ask(Fn function, std::span<const Word> arguments) = 0;
+  // What cudnnGetLastErrorString holds for the calls made since the last time this was asked.
+  virtual std::string take_error_text() = 0;
+
+ protected:
+  ~Cudnn() = default;
+};
+
+struct Allocation {
+  enum class Type : uint8_t {
+    unregistered,  // plain host memory, freed memory, or memory allocated during stream capture
+    pinned,
+    device,
+    managed,
+  };
+  Type type = Type::unregistered;
+  Word start = 0;
+  uint64_t size = 0;
+  int device = -1;
+  Word context = 0;  // 0 for memory that belongs to no context: pools and virtual-memory mappings
+};
+
+struct Gpu {
+  int device = 0;
+  int major = 0;  // compute capability
+  int minor = 0;
+  bool reads_pageable_memory = false;
+  std::string name;
+};
+
+struct LoadedLibrary {
+  std::string path;
+  std::optional<Version> version;
+};
+
+// The process and the CUDA driver that it has already loaded.
+class Environment {
+ public:
+  virtual std::optional<Allocation> allocation(Word pointer) = 0;
+  virtual const Gpu* gpu() = 0;  // of the current context
+  virtual std::optional<Word> current_context() = 0;
+  virtual std::optional<Word> context_of_stream(Word stream) = 0;
+  virtual bool may_be_capturing(Word stream) = 0;
+  virtual std::optional<int> driver_version() = 0;  // 13000 for CUDA 13.0; none where no driver is loaded
+  virtual std::optional<int> device_count() = 0;    // none where the driver is not initialized
+  virtual std::vector<LoadedLibrary> cudnn_libraries() = 0;
+  virtual MemoryReader memory_reader() = 0;
+  virtual std::string where(Site site) = 0;  // "train.cpp:41"
+
+ protected:
+  ~Environment() = default;
+};
+
+}  // namespace explain

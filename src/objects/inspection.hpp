@@ -1,0 +1,37 @@
+#pragma once
+
+#include "model/call.hpp"
+#include "objects/tracker.hpp"
+
+namespace explain {
+
+// The tracked objects as the rules of one call see them. It keeps those they look at from changing under
+// them.
+class Inspection final : public ObjectSource {
+ public:
+  Inspection(Tracker& tracker, Cudnn& cudnn) : tracker_(tracker), cudnn_(cudnn) {}
+  ~Inspection();
+  Inspection(const Inspection&) = delete;
+  Inspection& operator=(const Inspection&) = delete;
+
+  ObjectView view(Word address) override;
+  const SavedCall* failed_create() override;
+
+ private:
+  struct Held {
+    Word address;
+    Object* object;
+    const Description* description;
+  };
+  static ObjectView view_of(const Held& held);
+
+  Tracker& tracker_;
+  Cudnn& cudnn_;
+  std::array<Held, 12> first_;  // enough for nearly every call, without allocating
+  size_t first_count_ = 0;
+  std::vector<Held> rest_;
+  std::vector<std::unique_ptr<Description>> read_back_;
+  std::shared_ptr<const SavedCall> failed_create_;
+};
+
+}  // namespace explain

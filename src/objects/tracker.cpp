@@ -1,0 +1,144 @@
+#include "objects/tracker.hpp"
+
+#include <algorithm>
+
+#include "platform/fork_gate.hpp"
+
+namespace explain {
+namespace {
+
+constexpr auto relaxed = std::memory_order_relaxed;
+
+void note_change(Object& object, Site site) {
+  object.changed_at.store(site, relaxed);
+  object.revision.store(object.revision.load(relaxed) + 1, relaxed);
+}
+
+// Runs `change` on the description if nobody else is using it, and keeps the tag in step.
+template <class Change>
+void edit(Object& object, Site site, uint16_t never_set, Change change) {
+  note_change(object, site);
+  if (!object.try_write()) return object.garbled.store(true, relaxed);
+  try {
+    change(object.description);
+  } catch (const std::bad_alloc&) {
+    object.garbled.store(true, relaxed);
+  }
+  const uint16_t kept = object.tag.load(relaxed) & (tag::kind_mask | tag::destroyed | never_set);
+  object.tag.store(kept | (object.description.has_failed_setter() ? tag::failed_setter : 0), relaxed);
+  object.end_write();
+}
+
+}  // namespace
+
+void Tracker::created(const Args& call, int index, Site site, Status status) {
+  if (!status.ok()) {
+    if (!call.is(Fn::cudnnCreate)) return;
+    auto failure = std::make_shared<SavedCall>();
+    failure->assign(call, site, status);
+    const ForkGate gate;
+    const std::lock_guard lock(mutex_);
+    failed_create_ = std::move(failure);
+    return;
+  }
+  if (call.word_at(index) == 0) return;
+  const Word address = to_word(*to_pointer<void*>(call.word_at(index)));
+  Object* object = address != 0 ? table_.claim(address) : nullptr;
+  if (object == nullptr) return;
+  const Kind kind = call.function().params()[index].kind;
+  // The only other argument of a creator that has a subtype is that subtype.
+  const auto subtype = static_cast<int32_t>(call.function().param_count == 2 ? call.word_at(1 - index) : 0);
+  object->description.reset(kind, address, subtype, site);
+  object->tag.store(static_cast<uint16_t>(kind) | tag::never_set, relaxed);
+  object->garbled.store(false, relaxed);
+  object->end_write();
+}
+
+void Tracker::set(Object& object, const Args& call, Site site, Status status) {
+  edit(object, site, call.function().is_main_setter ? 0 : tag::never_set, [&](Description& description) {
+    SavedCall& saved = description.record(call, site, status, reader_);
+    if (object.kind() != Kind::tensor) keep_children(saved);
+  });
+}
+
+// cuDNN copies what it needs of a child, which the program may then change or destroy.
+void Tracker::keep_children(SavedCall& saved) {
+  const Args call = saved.args();
+  if (call.is(Fn::cudnnBackendSetAttribute)) {
+    if (call.integer(P::attributeType) != CUDNN_TYPE_BACKEND_DESCRIPTOR) return;
+    const Array children = call.array(P::arrayOfElements);
+    for (int64_t i = 0; i < children.size(); ++i) {
+      saved.add_child(P::arrayOfElements, i, snapshot(static_cast<Word>(children[i])));
+    }
+    return;
+  }
+  for (const Param& param : call.function().params()) {
+    const bool is_labelled_descriptor =
+        param.role == Role::labelled_value && call.enumerator(P::paramLabel).ends_with("DESC");
+    if (is_labelled_descriptor || (param.role == Role::object && param.kind != Kind::handle)) {
+      saved.add_child(param.id, 0, snapshot(call.word(param.id)));
+    }
+  }
+}
+
+void Tracker::filled(Object& object, Fn function, Site site, Snapshot origin) {
+  edit(object, site, 0,
+       [&](Description& description) { description.mark_filled(function, site, std::move(origin)); });
+}
+
+// cuDNN has handed out this address as a live object, so our memory of its destruction is out of date.
+void Tracker::returned(Word address) {
+  Object* object = find(address);
+  if (object == nullptr || !object->is_destroyed()) return;
+  object->garbled.store(true, relaxed);
+  object->tag.store(0, relaxed);
+}
+
+void Tracker::read_out(const Args& get_attribute, Site site) {
+  if (get_attribute.integer(P::attributeType) != CUDNN_TYPE_BACKEND_DESCRIPTOR) return;
+  void* const* elements = to_pointer<void*>(get_attribute.word(P::arrayOfElements));
+  int64_t count = get_attribute.integer(P::requestedElementCount);
+  if (const auto* written = to_pointer<int64_t>(get_attribute.word(P::elementCount)))
+    count = std::min(count, *written);
+  if (elements == nullptr || count <= 0) return;
+  const Snapshot origin = snapshot(get_attribute.word(P::descriptor));
+  for (int64_t i = 0; i < count; ++i) {
+    Object* object = find(to_word(elements[i]));
+    if (object == nullptr) continue;
+    if (object->is_destroyed()) {
+      returned(to_word(elements[i]));
+    } else {
+      filled(*object, Fn::cudnnBackendGetAttribute, site, origin);
+    }
+  }
+}
+
+void Tracker::destroying(Object& object, Site site) {
+  if (object.is_destroyed()) return;
+  note_change(object, site);
+  const bool locked = object.try_write();
+  if (locked) object.description.forget_calls();
+  object.tag.store((object.tag.load(relaxed) & tag::kind_mask) | tag::destroyed, relaxed);
+  if (locked) object.end_write();
+}
+
+void Tracker::survived_destruction(Object& object) {
+  object.garbled.store(true, relaxed);
+  object.tag.store(0, relaxed);
+}
+
+Snapshot Tracker::snapshot(Word address) {
+  Object* object = find(address);
+  if (object == nullptr || object->is_destroyed() || object->garbled.load(relaxed) || !object->try_read())
+    return {};
+  const std::unique_ptr<Object, void (*)(Object*)> unlock(object, [](Object* locked) { locked->end_read(); });
+  return std::make_shared<const Description>(object->description);
+}
+
+std::shared_ptr<const SavedCall> Tracker::failed_create() {
+  const ForkGate gate;
+  const std::lock_guard lock(mutex_);
+  return failed_create_;
+}
+
+}  // namespace explain

@@ -1,0 +1,125 @@
+#include "platform/process_environment.hpp"
+
+#include <array>
+#include <atomic>
+
+#include "model/text.hpp"
+#include "platform/frames.hpp"
+#include "platform/platform.hpp"
+
+namespace explain {
+namespace {
+
+// One function of the driver API, found on first use.
+template <class... Parameters>
+class DriverFunction {
+ public:
+  constexpr explicit DriverFunction(const char* name) : name_(name) {}
+
+  bool operator()(Parameters... arguments) {
+    void* address = address_.load(std::memory_order_relaxed);
+    if (address == nullptr) {
+      address = platform::cuda_driver_symbol(name_);
+      address_.store(address, std::memory_order_relaxed);
+    }
+    return address != nullptr && reinterpret_cast<int (*)(Parameters...)>(address)(arguments...) == 0;
+  }
+
+ private:
+  const char* name_;
+  std::atomic<void*> address_{nullptr};
+};
+
+// The values of CUpointer_attribute, CUmemorytype and CUdevice_attribute that we use.
+enum PointerAttribute : int {
+  context = 1,
+  memory_type = 2,
+  is_managed = 8,
+  ordinal = 9,
+  start = 11,
+  size = 12
+};
+enum MemoryType : unsigned { no_memory = 0, host_memory = 1 };
+enum DeviceAttribute : int { capability_major = 75, capability_minor = 76, pageable_memory_access = 88 };
+
+class ProcessEnvironment final : public Environment {
+ public:
+  std::optional<Allocation> allocation(Word pointer) override {
+    static constexpr int attributes[] = {memory_type, is_managed, start, size, ordinal, context};
+    Allocation found;
+    unsigned type = no_memory;
+    unsigned managed = 0;
+    void* answers[] = {&type, &managed, &found.start, &found.size, &found.device, &found.context};
+    if (!pointer_attributes_(std::size(attributes), attributes, answers, pointer)) return std::nullopt;
+    found.type = type == no_memory     ? Allocation::Type::unregistered
+                 : managed != 0        ? Allocation::Type::managed
+                 : type == host_memory ? Allocation::Type::pinned
+                                       : Allocation::Type::device;
+    return found;
+  }
+
+  const Gpu* gpu() override {
+    int device = -1;
+    if (!current_device_(&device) || device < 0 || device >= static_cast<int>(gpus_.size())) return nullptr;
+    if (const Gpu* known = gpus_[device].load(std::memory_order_acquire)) return known;
+    auto found = std::make_unique<Gpu>();
+    std::array<char, 128> name{};
+    int pageable = 0;
+    if (!device_attribute_(&found->major, capability_major, device) ||
+        !device_attribute_(&found->minor, capability_minor, device) ||
+        !device_attribute_(&pageable, pageable_memory_access, device) ||
+        !device_name_(name.data(), name.size() - 1, device)) {
+      return nullptr;
+    }
+    found->device = device;
+    found->reads_pageable_memory = pageable != 0;
+    found->name = name.data();
+    const Gpu* winner = nullptr;
+    return gpus_[device].compare_exchange_strong(winner, found.get()) ? found.release() : winner;
+  }
+
+  std::optional<Word> current_context() override { return answer<Word>(current_context_); }
+
+  std::optional<Word> context_of_stream(Word stream) override {
+    return answer<Word>(stream_context_, stream);
+  }
+
+  bool may_be_capturing(Word stream) override { return answer<int>(is_capturing_, stream).value_or(1) != 0; }
+
+  std::optional<int> driver_version() override { return answer<int>(driver_version_); }
+
+  std::optional<int> device_count() override { return answer<int>(device_count_); }
+
+  std::vector<LoadedLibrary> cudnn_libraries() override { return platform::cudnn_libraries(); }
+
+  MemoryReader memory_reader() override { return platform::read_memory; }
+
+  std::string where(Site site) override { return short_location(platform::symbolize(site).front()); }
+
+ private:
+  template <class T, class Function, class... Inputs>
+  static std::optional<T> answer(Function& function, Inputs... inputs) {
+    T value{};
+    return function(inputs..., &value) ? std::optional(value) : std::nullopt;
+  }
+
+  DriverFunction<unsigned, const int*, void**, Word> pointer_attributes_{"cuPointerGetAttributes"};
+  DriverFunction<int*> current_device_{"cuCtxGetDevice"};
+  DriverFunction<Word*> current_context_{"cuCtxGetCurrent"};
+  DriverFunction<Word, Word*> stream_context_{"cuStreamGetCtx"};
+  DriverFunction<Word, int*> is_capturing_{"cuStreamIsCapturing"};
+  DriverFunction<int*, int, int> device_attribute_{"cuDeviceGetAttribute"};
+  DriverFunction<char*, int, int> device_name_{"cuDeviceGetName"};
+  DriverFunction<int*> driver_version_{"cuDriverGetVersion"};
+  DriverFunction<int*> device_count_{"cuDeviceGetCount"};
+  std::array<std::atomic<const Gpu*>, 64> gpus_{};
+};
+
+// Never constructed or destroyed at run time, so it works from any static constructor or destructor.
+constinit ProcessEnvironment instance;
+
+}  // namespace
+
+Environment& process_environment() { return instance; }
+
+}  // namespace explain

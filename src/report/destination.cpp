@@ -1,0 +1,63 @@
+#define FMT_HEADER_ONLY
+#include "report/destination.hpp"
+
+#include <spdlog/details/null_mutex.h>
+#include <spdlog/logger.h>
+#include <spdlog/sinks/base_sink.h>
+
+#include "model/text.hpp"
+#include "platform/platform.hpp"
+#include "settings/settings.hpp"
+
+namespace explain {
+
+// spdlog's own sinks buffer through stdio, which a fork duplicates and a kill loses, and fix their path when
+// they open. This one makes one write of each report, and expands the path each time.
+class Destination::Sink final : public spdlog::sinks::base_sink<spdlog::details::null_mutex> {
+ public:
+  Sink(std::string pattern, bool falls_back) : pattern_(std::move(pattern)), falls_back_(falls_back) {}
+
+  std::optional<platform::Stream> stream() const {
+    if (pattern_ == "stdout") return platform::Stream::out;
+    if (pattern_ == "stderr") return platform::Stream::error;
+    return std::nullopt;
+  }
+
+ private:
+  void sink_it_(const spdlog::details::log_msg& message) override {
+    const std::string_view bytes(message.payload.data(), message.payload.size());
+    if (const auto open_stream = stream()) return platform::write(*open_stream, bytes);
+    const std::string path = expand_path(pattern_);
+    const std::error_code error = platform::append_to_file(path, bytes);
+    if (!error) return;
+    if (!std::exchange(has_complained_, true)) {
+      platform::write(platform::Stream::error,
+                      text("cudnn-explain: can't write to {} ({}); {}\n", printable(path), error.message(),
+                           falls_back_ ? "reports go to stderr" : "findings are written as text only"));
+    }
+    if (falls_back_) platform::write(platform::Stream::error, bytes);
+  }
+
+  void flush_() override {}
+
+  std::string pattern_;
+  bool falls_back_;
+  bool has_complained_ = false;
+};
+
+// Not registered with spdlog, whose registry is a static object that exit() destroys while calls still
+// arrive.
+Destination::Destination(const std::string& pattern, bool falls_back)
+    : sink_(std::make_shared<Sink>(pattern, falls_back)),
+      logger_(std::make_shared<spdlog::logger>("", sink_)) {}
+
+void Destination::write(std::string_view bytes) {
+  logger_->log(spdlog::level::info, spdlog::string_view_t(bytes.data(), bytes.size()));
+}
+
+bool Destination::shows_colour() const {
+  const auto stream = sink_->stream();
+  return stream && platform::variable("NO_COLOR").value_or("").empty() && platform::supports_colour(*stream);
+}
+
+}  // namespace explain

@@ -1,0 +1,66 @@
+#include "report/ledger.hpp"
+
+#include <filesystem>
+#include <fstream>
+
+namespace explain {
+namespace {
+
+std::filesystem::path native(const std::string& path) { return std::u8string(path.begin(), path.end()); }
+
+}  // namespace
+
+void Ledger::append(const std::string& line) const {
+  if (!folder_.empty()) platform::append_to_file(folder_ + "/events", line + "\n");
+}
+
+std::string Ledger::held_path(uint64_t key) const {
+  return text("{}/{}-{}-{:x}.held", folder_, platform::host_name(), platform::process_id(), key);
+}
+
+void Ledger::note_cudnn_in_use() const { append("cudnn"); }
+
+void Ledger::note_finding(Level severity, const std::string& title) const {
+  if (severity <= Level::warning) append(printable(title));
+}
+
+void Ledger::hold(uint64_t key, const Report& report, const std::string& json_path) const {
+  if (folder_.empty()) return;
+  release(key);
+  const char end = '\0';
+  platform::append_to_file(held_path(key), printable(report.title()) + end + json_path + end +
+                                               to_json(report) + end +
+                                               to_text(report, {.introduces_process = true}) + end);
+}
+
+void Ledger::release(uint64_t key) const {
+  std::error_code ignored;
+  if (!folder_.empty()) std::filesystem::remove(native(held_path(key)), ignored);
+}
+
+Ledger::Contents Ledger::read() const {
+  Contents contents;
+  const auto count = [&contents](const std::string& title) {
+    if (title.starts_with("error")) ++contents.errors[title];
+    if (title.starts_with("warning")) ++contents.warnings[title];
+  };
+  std::ifstream events(native(folder_ + "/events"), std::ios::binary);
+  for (std::string line; std::getline(events, line);) {
+    contents.saw_cudnn = true;
+    count(line);
+  }
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator(native(folder_), ignored)) {
+    if (entry.path().extension() != ".held") continue;
+    std::ifstream file(entry.path(), std::ios::binary);
+    Held held;
+    for (std::string* field : {&held.title, &held.json_path, &held.json, &held.text})
+      std::getline(file, *field, '\0');
+    if (!file) continue;
+    count(held.title);
+    contents.held.push_back(std::move(held));
+  }
+  return contents;
+}
+
+}  // namespace explain

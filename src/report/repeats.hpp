@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+namespace explain {
+
+// Counts how often each finding has come up, in bounded memory.
+class Repeats {
+ public:
+  static constexpr size_t most_remembered = 4096;
+
+  explicit Repeats(uint64_t shown) : shown_(shown) {}
+
+  struct Occurrence {
+    bool is_first;
+    bool is_shown;
+    bool is_last_shown;
+  };
+  Occurrence count(uint64_t key, const std::string& title);
+  // A line for each finding that was held back. Counting starts again.
+  std::vector<std::string> take_summary();
+
+ private:
+  struct Entry {
+    uint64_t count = 0;
+    std::string title;
+  };
+  uint64_t held_back(const Entry& entry) const {
+    return shown_ > 0 && entry.count > shown_ ? entry.count - shown_ : 0;
+  }
+
+  uint64_t shown_;  // 0 is always
+  uint64_t forgotten_ = 0;
+  std::unordered_map<uint64_t, Entry> entries_;
+};
+
+}  // namespace explain

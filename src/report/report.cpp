@@ -1,0 +1,89 @@
+#include "report/report.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+#include "model/describe.hpp"
+#include "platform/frames.hpp"
+
+namespace explain {
+namespace {
+
+std::optional<int64_t> rank_of_process() {
+  for (const char* name : {"RANK", "SLURM_PROCID", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK"}) {
+    const std::string value = platform::variable(name).value_or("");
+    int64_t rank = 0;
+    if (std::from_chars(value.data(), value.data() + value.size(), rank).ec == std::errc()) return rank;
+  }
+  return std::nullopt;
+}
+
+std::vector<platform::Frame> stack_from(Site site) {
+  constexpr size_t most_frames = 6;
+  std::vector<platform::Frame> stack;
+  for (Site address : platform::native_stack(site, most_frames)) {
+    for (platform::Frame& frame : platform::symbolize(address)) {
+      if (!stack.empty() && file_name(frame.library).starts_with("libc.so")) return stack;
+      stack.push_back(std::move(frame));
+      if (stack.back().function == "main" || stack.size() == most_frames) return stack;
+    }
+  }
+  return stack;
+}
+
+void describe_parameter(const Call& call, const Param& param, Report::Row& row) {
+  row.value = describe_argument(call, call.function().index(param.id));
+  if (!param.is_object()) return;
+  const ObjectView view = call.objects().view(call.word(param.id));
+  if (view.description == nullptr) return;
+  const auto at = [&call](const char* verb, Site site) {
+    return text("{} at {}", verb, call.environment().where(site));
+  };
+  if (view.destroyed_at != nullptr) {
+    row.value = "destroyed";
+    row.set_at = at("destroyed", view.destroyed_at);
+    return;
+  }
+  row.value = describe(*view.description);
+  Site set_at = view.description->set_at();
+  row.set_at = set_at != nullptr ? at("set", set_at) : at("created", view.description->created_at());
+}
+
+}  // namespace
+
+Process Process::current() {
+  return {platform::host_name(), platform::process_id(), platform::program_name(), rank_of_process()};
+}
+
+Report Report::make(Level severity, const Finding& finding, const Call& call) {
+  Report report;
+  report.severity = severity;
+  report.rule = finding.rule;
+  report.function = call.function().name;
+  if (const auto status = call.status()) report.status = status->name();
+  report.headline = finding.headline;
+  report.notes = finding.notes;
+  report.help = finding.help_text;
+  report.parameters = finding.parameters;
+  for (const Finding::Row& source : finding.rows) {
+    Row row{source.label, source.value, "", source.marked_element, source.mark};
+    if (!source.param) {
+      if (source.set_at != nullptr) row.set_at = "set at " + call.environment().where(source.set_at);
+    } else if (const Param* param = call.param(*source.param)) {
+      describe_parameter(call, *param, row);
+    } else {
+      std::erase(report.parameters, source.label);
+      continue;
+    }
+    report.rows.push_back(std::move(row));
+  }
+  report.stack = stack_from(call.site());
+  report.process = Process::current();
+  report.cudnn_path = call.cudnn().path();
+  report.cudnn_version = call.version().text();
+  return report;
+}
+
+std::string Report::title() const { return text("{}[{}]: {}", name_of(severity), rule, headline); }
+
+}  // namespace explain

@@ -1,0 +1,56 @@
+// A finding with everything around it turned into text, ready to be written.
+#pragma once
+
+#include "model/call.hpp"
+#include "model/finding.hpp"
+#include "platform/platform.hpp"
+#include "settings/settings.hpp"
+
+namespace explain {
+
+struct Process {
+  std::string host;
+  int64_t id = 0;
+  std::string program;
+  std::optional<int64_t> rank;  // in a distributed job
+
+  static Process current();
+};
+
+struct Report {
+  struct Row {
+    std::string label;
+    std::string value;
+    std::string set_at;
+    int marked_element = -1;
+    std::string mark;
+  };
+
+  Level severity = Level::error;
+  std::string rule;
+  std::string function;
+  std::optional<std::string> status;  // none where it is written before the call is forwarded
+  std::string headline;
+  std::vector<std::string> notes;
+  std::string help;
+  std::vector<std::string> parameters;
+  std::vector<Row> rows;
+  std::vector<platform::Frame> stack;  // the call site first
+  Process process;
+  std::string cudnn_path;
+  std::string cudnn_version;
+  bool is_brief = false;  // one line of text, pointing back to a warning
+
+  static Report make(Level severity, const Finding& finding, const Call& call);
+
+  std::string title() const;  // "error[conv-stride]: the width stride ..."
+};
+
+struct TextStyle {
+  bool colour = false;
+  bool introduces_process = false;
+};
+std::string to_text(const Report& report, TextStyle style);
+std::string to_json(const Report& report);  // one line, with its newline
+
+}  // namespace explain

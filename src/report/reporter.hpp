@@ -1,0 +1,60 @@
+// Decides which findings are written, and writes them.
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <set>
+
+#include "report/destination.hpp"
+#include "report/ledger.hpp"
+#include "report/repeats.hpp"
+
+namespace explain {
+
+class Reporter {
+ public:
+  static constexpr size_t most_deferred = 256;
+  static constexpr size_t most_in_ledger = 1000;
+
+  explicit Reporter(Settings settings);
+
+  const Settings& settings() const { return settings_; }
+  const Ledger& ledger() const { return ledger_; }
+  bool shows(Level level) const { return level <= settings_.level; }
+
+  // Returns whether it was an error that the user wants to hear of: see `act_on_error`.
+  bool report(Level severity, const Finding& finding, const Call& call);
+  // cuDNN has rejected a call that `warning` was written about.
+  bool point_back(const Finding& warning, const Call& call);
+  // Does what ON_ERROR asks, once all findings of a call are out.
+  void act_on_error() const;
+
+  // Holds an error that a later call may yet make moot. It is written at exit, or by the launcher.
+  void defer(uint64_t key, const Finding& finding, const Call& call);
+  void withdraw(uint64_t key);
+
+  void say(const std::string& line);  // about the tool itself, or a traced call
+  void finish();                      // at exit
+
+ private:
+  bool submit(Level severity, const Finding& finding, const Call& call, bool is_brief);
+  void write(const Report& report);
+  // Locks, and drops what a forked child inherited from its parent.
+  std::unique_lock<std::mutex> lock();
+
+  const Settings settings_;
+  const Ledger ledger_;
+  std::mutex mutex_;
+  int64_t process_id_;
+  Destination log_;
+  std::optional<Destination> json_;
+  Repeats repeats_;
+  size_t in_ledger_[2] = {};          // errors, warnings
+  std::set<std::string> introduced_;  // the copies of cuDNN that a report has named
+  std::map<uint64_t, Report> deferred_;
+};
+
+// Keeps the reason for this thread's failure, for the error strings.
+void remember_reason(const Finding& finding, Status status);
+
+}  // namespace explain

@@ -1,0 +1,69 @@
+#include "library.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "platform/fork_gate.hpp"
+#include "report/thread_notes.hpp"
+#include "runtime.hpp"
+
+namespace explain {
+
+// Takes no lock: threads that race here find the same answers, and one of them may hold the loader's lock.
+void* Library::first_use(Fn id) noexcept {
+  try {
+    const platform::ErrorStateGuard guard;
+    const ForkGate gate;
+    if (!is_identified_) {
+      if (void* get_version = look_up("cudnnGetVersion"))
+        number_ = reinterpret_cast<uint64_t (*)()>(get_version)();
+      major_ = version().major;
+      if (version().is_supported()) {
+        engine_ = process_engine();
+      } else {
+        name_unsupported(path_, version().text());
+      }
+      is_identified_ = true;
+    }
+  } catch (...) {  // NOLINT(bugprone-empty-catch): out of memory; calls are forwarded unchecked
+  }
+  const platform::ErrorStateGuard guard;
+  void* found = look_up(explain::function(id).name);
+  functions_[static_cast<size_t>(id)].store(found, std::memory_order_release);
+  return found;
+}
+
+std::optional<Status> Library::ask(Fn id, std::span<const Word> arguments) {
+  std::array<Word, 16> w{};
+  void* real = function(id);
+  if (real == nullptr || arguments.size() > w.size()) return std::nullopt;
+  std::copy(arguments.begin(), arguments.end(), w.begin());
+  // The calling conventions of x86-64 give each integer or pointer one slot, and let the callee ignore the
+  // rest.
+  const auto call = [real](auto... words) {
+    return reinterpret_cast<int32_t (*)(decltype(words)...)>(real)(words...);
+  };
+  const Status status(std::apply(call, w), major());
+  if (!status.ok()) read_error_text();  // the program must not find the text of our call
+  return status;
+}
+
+std::string Library::read_error_text() {
+  constexpr size_t capacity = 65536;  // what cudnn-frontend reads
+  void* real = major() >= 9 ? function(Fn::cudnnGetLastErrorString) : nullptr;
+  if (real == nullptr) return "";
+  const std::unique_ptr<char[]> buffer(new char[capacity]);
+  buffer[0] = '\0';
+  reinterpret_cast<void (*)(char*, size_t)>(real)(buffer.get(), capacity);
+  return {buffer.get(), strnlen(buffer.get(), capacity)};
+}
+
+// Reading clears the text, so it is kept for the program. Since we read after every failure, what we find
+// here is never left over from an earlier one.
+std::string Library::take_error_text() {
+  const std::string found = read_error_text();
+  if (!found.empty()) ThreadNotes::mine().unread_cudnn_text = found;
+  return std::string(trimmed(found));
+}
+
+}  // namespace explain

@@ -1,0 +1,47 @@
+// One loaded file of cuDNN, to which calls are forwarded.
+#pragma once
+
+#include <atomic>
+
+#include "engine/engine.hpp"
+
+namespace explain {
+
+class Library : public Cudnn {
+ public:
+  explicit Library(std::string path) : path_(std::move(path)) {}
+  Library(const Library&) = delete;
+  Library& operator=(const Library&) = delete;
+  virtual ~Library() = default;
+
+  // The real function; null where this release lacks it. Once it has been asked, `engine` and `major` are
+  // set.
+  void* function(Fn id) noexcept {
+    void* known = functions_[static_cast<size_t>(id)].load(std::memory_order_acquire);
+    return known != nullptr ? known : first_use(id);
+  }
+  // Null where calls are only forwarded: at level `off`, and for a release that we don't support.
+  Engine* engine() const { return engine_.load(std::memory_order_relaxed); }
+  int major() const { return major_.load(std::memory_order_relaxed); }
+
+  Version version() const override { return Version::from_number(number_); }
+  const std::string& path() const override { return path_; }
+  std::optional<Status> ask(Fn id, std::span<const Word> arguments) override;
+  std::string take_error_text() override;
+
+ protected:
+  virtual void* look_up(const char* name) = 0;
+
+ private:
+  void* first_use(Fn id) noexcept;
+  std::string read_error_text();
+
+  std::atomic<Engine*> engine_{nullptr};
+  std::atomic<int> major_{0};
+  std::atomic<uint64_t> number_{0};
+  std::atomic<bool> is_identified_{false};
+  std::array<std::atomic<void*>, function_count> functions_{};
+  const std::string path_;
+};
+
+}  // namespace explain

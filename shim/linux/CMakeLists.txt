@@ -1,0 +1,22 @@
+if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  message(FATAL_ERROR "stubs.S is written for x86-64 only")
+endif()
+enable_language(ASM)
+
+add_custom_command(OUTPUT exports.map
+  COMMAND ${CMAKE_C_COMPILER} -E -P -x c ${CMAKE_CURRENT_SOURCE_DIR}/exports.map.in -o exports.map
+  DEPENDS exports.map.in entrances.h)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(cudnn_explain SHARED ${portable_sources} ${sources} stubs.S exports.map)
+target_include_directories(cudnn_explain PRIVATE ..)
+target_link_libraries(cudnn_explain PRIVATE explain_core explain_rules)
+# A shared libstdc++ would pin the system's copy, and break plug-ins that bring a newer one.
+# nodelete: our stubs outlive any dlclose.
+target_link_options(cudnn_explain PRIVATE -static-libstdc++ -static-libgcc
+  LINKER:--exclude-libs,ALL LINKER:--gc-sections LINKER:-z,nodelete
+  LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map)
+set_target_properties(cudnn_explain PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
+  LINK_DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/exports.map)
+install(TARGETS cudnn_explain LIBRARY DESTINATION lib)

@@ -1,0 +1,60 @@
+// What the loader calls: dlsym for a cuDNN name, and the start and end of the process.
+#include <link.h>
+
+#include <cstring>
+
+#include "platform/fork_gate.hpp"
+#include "platform/linux/loader.hpp"
+#include "routes.hpp"
+#include "runtime.hpp"
+
+namespace explain {
+namespace {
+
+// Our exports carry no version of such a release, so its name is all that we ever see of it.
+bool is_left_alone(const platform::Module& module) {
+  const int major = module.major_in_name();
+  if (major == 0 || (major >= 7 && major <= 9)) return false;
+  name_unsupported(platform::resolved_path(module.path), std::to_string(major));
+  return true;
+}
+
+void* substitute(void* real, const char* name, Site caller) {
+  const platform::ErrorStateGuard guard;
+  const ForkGate gate;
+  const Function* function = find_function(name);
+  const auto home = platform::module_at(real);
+  if (function == nullptr || !home || !home->is_cudnn() || is_left_alone(*home)) return real;
+  // libcudnn.so looks its functions up in its sub-libraries; a stub there would call itself for ever.
+  const auto client = platform::module_at(caller);
+  if ((client && client->is_cudnn()) || !process_reporter().shows(Level::error)) return real;
+  return stub_for(real, function->id);
+}
+
+[[gnu::constructor]] void name_unsupported_at_start() {
+  const auto names_cudnn = [](dl_phdr_info* info, size_t, void*) {
+    return static_cast<int>(std::strstr(info->dlpi_name, "libcudnn.so.") != nullptr);
+  };
+  if (dl_iterate_phdr(names_cudnn, nullptr) == 0) return;
+  const platform::ErrorStateGuard guard;
+  for (const platform::Module& module : platform::loaded_modules()) {
+    if (module.is_cudnn()) is_left_alone(module);
+  }
+}
+
+[[gnu::destructor]] void at_exit() { finish_process(); }
+
+}  // namespace
+
+// The real look-up goes first, so that a name which cuDNN lacks fails just as it would without us.
+extern "C" void* cudnn_explain_dlsym(void* handle, const char* name, Site caller) {
+  void* real = platform::real_dlsym(handle, name);
+  if (real == nullptr) return nullptr;
+  try {
+    return substitute(real, name, caller);
+  } catch (...) {
+    return real;
+  }
+}
+
+}  // namespace explain

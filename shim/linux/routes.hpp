@@ -1,0 +1,33 @@
+// Finds the copy of cuDNN that a call was meant for.
+#pragma once
+
+#include "entrances.h"
+#include "library.hpp"
+
+namespace explain {
+
+// For one module that calls through one symbol version: where the loader would have bound it.
+struct Route {
+  uintptr_t low;
+  uintptr_t size;
+  Library* library;
+  bool is_from_cudnn;
+  const Route* next;
+};
+
+extern std::array<std::atomic<const Route*>, CUDNN_EXPLAIN_NODE_COUNT + CUDNN_EXPLAIN_SLOT_COUNT> routes;
+
+const Route& add_route(uint32_t entrance, Fn function, Site caller) noexcept;
+
+inline const Route& find_route(uint32_t entrance, Fn function, Site caller) noexcept {
+  for (const Route* route = routes[entrance].load(std::memory_order_acquire); route != nullptr;
+       route = route->next) {
+    if (to_word(caller) - route->low < route->size) return *route;
+  }
+  return add_route(entrance, function, caller);
+}
+
+// The stub that leads to the file of cuDNN in which `real` lies; `real` itself if it lies elsewhere.
+void* stub_for(void* real, Fn function);
+
+}  // namespace explain

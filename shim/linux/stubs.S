@@ -1,0 +1,106 @@
+/* The exported symbols, for x86-64. Each jumps on, so that the caller's return address stays where it is. */
+#include "entrances.h"
+
+.text
+
+/* Notes which entrance was taken, for the wrapper to find its cuDNN. r11 carries no argument. */
+.macro ENTER function, entrance
+  movq cudnn_explain_thread@gottpoff(%rip), %r11
+  movl $\entrance, %fs:(%r11)
+  jmp wrap_\function
+.endm
+
+/* Exported under a version that is not the default, so that only a reference which was linked against the real
+   cuDNN binds here: look-ups by bare name, and TensorFlow's own stubs of these names, behave as without us. */
+.macro EXPORT function, in7, in8, in9, entrance, major, node
+  .if (\major == 7 && \in7) || (\major == 8 && \in8) || (\major == 9 && \in9)
+    .globl enter_\entrance\()_\function
+    .type enter_\entrance\()_\function, @function
+    .symver enter_\entrance\()_\function, \function@\node
+enter_\entrance\()_\function:
+    ENTER \function, \entrance
+    .size enter_\entrance\()_\function, . - enter_\entrance\()_\function
+  .endif
+.endm
+
+.macro EXPORT_ALL entrance, major, node
+#define CUDNN_FUNCTION(name, in7, in8, in9, ...) EXPORT name, in7, in8, in9, \entrance, \major, \node
+#include "api/generated/functions.inc"
+#undef CUDNN_FUNCTION
+.endm
+
+.cfi_startproc
+#define NODE(entrance, major, node) EXPORT_ALL entrance, major, node;
+CUDNN_EXPLAIN_VERSION_NODES(NODE)
+
+/* What dlsym hands out: a stub for each slot and function, in that order. */
+.balign CUDNN_EXPLAIN_STUB_BYTES
+.globl cudnn_explain_slot_stubs
+.hidden cudnn_explain_slot_stubs
+cudnn_explain_slot_stubs:
+.set slot_entrance, CUDNN_EXPLAIN_NODE_COUNT
+.rept CUDNN_EXPLAIN_SLOT_COUNT
+#define CUDNN_FUNCTION(name, ...) ENTER name, slot_entrance; .balign CUDNN_EXPLAIN_STUB_BYTES
+#include "api/generated/functions.inc"
+#undef CUDNN_FUNCTION
+  .set slot_entrance, slot_entrance + 1
+.endr
+.cfi_endproc
+
+/* dlsym. glibc reads the return address to decide what RTLD_NEXT and RTLD_DEFAULT mean, so anything but a cuDNN
+   name in a real handle must reach it by a jump. */
+.globl hook_dlsym, hook_old_dlsym
+.type hook_dlsym, @function
+.type hook_old_dlsym, @function
+.symver hook_dlsym, dlsym@@GLIBC_2.34
+.symver hook_old_dlsym, dlsym@GLIBC_2.2.5
+hook_dlsym:
+hook_old_dlsym:
+  .cfi_startproc
+  endbr64
+  leaq 1(%rdi), %rax            /* RTLD_NEXT is -1, RTLD_DEFAULT 0 */
+  cmpq $1, %rax
+  jbe .Lpass
+  .set offset, 0
+  .irp letter, 0x63, 0x75, 0x64, 0x6e, 0x6e   /* "cudnn" */
+    cmpb $\letter, offset(%rsi)
+    jne .Lpass
+    .set offset, offset + 1
+  .endr
+  movq (%rsp), %rdx
+  jmp cudnn_explain_dlsym
+.Lpass:
+  movq real_dlsym(%rip), %rax
+  testq %rax, %rax
+  jz .Lfind
+  jmp *%rax
+.Lfind:                         /* Sanitizers and other preloads come here before any constructor has run. */
+  pushq %rdi
+  .cfi_adjust_cfa_offset 8
+  pushq %rsi
+  .cfi_adjust_cfa_offset 8
+  pushq %rsi                    /* aligns the stack */
+  .cfi_adjust_cfa_offset 8
+  movq $-1, %rdi
+  leaq .Lname(%rip), %rsi
+  leaq .Lversion(%rip), %rdx
+  call dlvsym@PLT
+  movq %rax, real_dlsym(%rip)
+  popq %rsi
+  .cfi_adjust_cfa_offset -8
+  popq %rsi
+  .cfi_adjust_cfa_offset -8
+  popq %rdi
+  .cfi_adjust_cfa_offset -8
+  jmp *%rax
+  .cfi_endproc
+.size hook_dlsym, . - hook_dlsym
+
+.section .rodata
+.Lname: .asciz "dlsym"
+.Lversion: .asciz "GLIBC_2.2.5"
+
+.local real_dlsym
+.comm real_dlsym, 8, 8
+
+.section .note.GNU-stack, "", @progbits

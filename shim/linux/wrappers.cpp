@@ -1,0 +1,36 @@
+// A wrapper for each function of the API table, reached from the stubs in stubs.S.
+#include "routes.hpp"
+#include "wrapper.hpp"
+
+namespace explain {
+
+struct ThreadState {
+  uint32_t entrance;  // written by the stub, so it comes first
+  uintptr_t active_frame;
+};
+
+extern "C" {
+[[gnu::tls_model("initial-exec")]] constinit thread_local ThreadState cudnn_explain_thread{};
+}
+
+namespace {
+
+[[gnu::always_inline]] inline Entry enter(Fn function, Site site, void* frame) {
+  const Route& route = find_route(cudnn_explain_thread.entrance, function, site);
+  // One part of cuDNN calling another counts as nested even where we did not see the outer call.
+  static constinit uintptr_t outermost = UINTPTR_MAX;
+  uintptr_t* active_frame = route.is_from_cudnn ? &outermost : &cudnn_explain_thread.active_frame;
+  return {route.library, site, to_word(frame), active_frame, function};
+}
+
+}  // namespace
+
+#define CUDNN_FUNCTION(name, in7, in8, in9, Result, parameters, arguments)                        \
+  extern "C" Result wrap_##name parameters {                                                      \
+    const Entry entry = enter(Fn::name, __builtin_return_address(0), __builtin_frame_address(0)); \
+    return Wrapper<Result>{entry} arguments;                                                      \
+  }
+#include "api/generated/functions.inc"
+#undef CUDNN_FUNCTION
+
+}  // namespace explain

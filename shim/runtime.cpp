@@ -1,0 +1,57 @@
+#include "runtime.hpp"
+
+#include "engine/catalogue.hpp"
+#include "platform/fork_gate.hpp"
+#include "platform/process_environment.hpp"
+
+namespace explain {
+namespace {
+
+std::atomic<Reporter*> started{nullptr};
+
+Reporter* start_reporter() {
+  std::vector<std::string> complaints;
+  auto* reporter = new Reporter(read_settings(platform::variables(), complaints));
+  for (const std::string& line : complaints) {
+    platform::write(platform::Stream::error, text("cudnn-explain: {}\n", line));
+  }
+  started = reporter;
+  return reporter;
+}
+
+Engine* start_engine() {
+  Reporter& reporter = process_reporter();
+  reporter.ledger().note_cudnn_in_use();
+  return reporter.shows(Level::error) ? new Engine(all_rules(), process_environment(), reporter) : nullptr;
+}
+
+}  // namespace
+
+Reporter& process_reporter() {
+  const ForkGate gate;
+  static Reporter* const reporter = start_reporter();
+  return *reporter;
+}
+
+Engine* process_engine() {
+  const ForkGate gate;
+  static Engine* const engine = start_engine();
+  return engine;
+}
+
+void finish_process() noexcept {
+  try {
+    if (Reporter* reporter = started) reporter->finish();
+  } catch (...) {  // NOLINT(bugprone-empty-catch): out of memory at exit
+  }
+}
+
+void name_unsupported(const std::string& path, const std::string& version) {
+  static std::atomic<bool> said{false};
+  Reporter& reporter = process_reporter();
+  if (said.exchange(true) || !reporter.shows(Level::error)) return;
+  reporter.say(text("cuDNN {} ({}) is not supported, so its calls are left alone; supported are 7.6, 8 and 9",
+                    version, printable(path)));
+}
+
+}  // namespace explain

@@ -1,0 +1,18 @@
+// The process's one engine, started by the first cuDNN call and never destroyed.
+#pragma once
+
+#include "engine/engine.hpp"
+
+namespace explain {
+
+// Reads the settings if that has not happened yet.
+Reporter& process_reporter();
+// Null at level `off`.
+Engine* process_engine();
+// Writes what waits for the exit, if anything does.
+void finish_process() noexcept;
+
+// Says once that a release is not supported, and so left alone.
+void name_unsupported(const std::string& path, const std::string& version);
+
+}  // namespace explain

@@ -1,0 +1,1 @@
+"""Holds the rules against the real cuDNN. See docs/testing.md."""

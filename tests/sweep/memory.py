@@ -1,0 +1,87 @@
+"""Device memory for a case: real, pretended for a replay, or absent."""
+
+import ctypes as C
+
+ROOMY_BYTES = 64 << 20
+SCRATCH_BYTES = {"work": 512 << 20, "reserve": 256 << 20}
+# A roomy buffer starts inside its allocation, so that a small negative stride costs no fault.
+HEADROOM = 1 << 20
+
+
+class NeedsGpu(Exception):
+    pass
+
+
+class Memory:
+    def __init__(self):
+        self.roomy = {}
+        self.exact = {}
+
+    def address(self, buffer):
+        if buffer.size is None and buffer.ints is None:
+            if buffer.name not in self.roomy:
+                self.roomy[buffer.name] = self.allocate(SCRATCH_BYTES.get(buffer.name, ROOMY_BYTES)) + HEADROOM
+            return self.roomy[buffer.name] + buffer.offset
+        key = buffer.name, buffer.size, buffer.ints
+        if key not in self.exact:
+            # Padded, so that a count which is one too large reads zeros.
+            self.exact[key] = self.allocate(buffer.size or 4 * len(buffer.ints) + 256, buffer.ints)
+        return self.exact[key] + buffer.offset
+
+    def end_case(self):
+        for address in self.exact.values():
+            self.free(address)
+        self.exact = {}
+
+    def has_faulted(self):
+        return False
+
+
+class NoMemory(Memory):
+    def allocate(self, size, ints=None):
+        raise NeedsGpu
+
+
+class GpuMemory(Memory):
+    def __init__(self):
+        super().__init__()
+        self.driver = C.CDLL("libcuda.so.1")
+        context = C.c_void_p()
+        if self.driver.cuInit(0) or self.driver.cuDevicePrimaryCtxRetain(C.byref(context), 0):
+            raise OSError("no GPU")
+        self.driver.cuCtxSetCurrent(context)
+
+    def allocate(self, size, ints=None):
+        address = C.c_uint64()
+        if self.driver.cuMemAlloc_v2(C.byref(address), C.c_size_t(size)):
+            raise MemoryError(f"can't allocate {size} bytes on the GPU")
+        self.driver.cuMemsetD8_v2(address, 0, C.c_size_t(size))
+        if ints:
+            self.driver.cuMemcpyHtoD_v2(address, (C.c_int * len(ints))(*ints), C.c_size_t(4 * len(ints)))
+        return address.value
+
+    def free(self, address):
+        self.driver.cuMemFree_v2(C.c_uint64(address))
+
+    def has_faulted(self):
+        return self.driver.cuCtxSynchronize() != 0
+
+
+class PretendedMemory(Memory):
+    """Addresses with nothing behind them, which the stand-in driver knows as allocations."""
+
+    DEVICE_MEMORY = 2
+
+    def __init__(self, driver_path):
+        super().__init__()
+        self.driver = C.CDLL(str(driver_path))
+        self.next = 0x200000000000
+
+    def allocate(self, size, ints=None):
+        address = self.next
+        self.next += (size + (4 << 20)) & -(2 << 20)
+        self.driver.stand_in_allocate(C.c_uint64(address), C.c_uint64(size), self.DEVICE_MEMORY, 0)
+        return address
+
+    def free(self, address):
+        self.driver.stand_in_free(C.c_uint64(address))

@@ -1,0 +1,66 @@
+#include "convolution/layer.hpp"
+
+namespace explain::convolution {
+namespace {
+
+bool has_in_name(const Function& function, std::string_view word) {
+  return std::string_view(function.name).find(word) != std::string_view::npos;
+}
+
+Part part(const Call& call, std::initializer_list<P> names, const char* noun, const char* symbol) {
+  const P param = call.first_of(names);
+  return {{param, noun}, symbol, call.tensor(param)};
+}
+
+Part input_of(const Call& call, Direction direction) {
+  return direction == Direction::backward_data
+             ? part(call, {P::dxDesc, P::gradDesc}, "the input gradient", "dx")
+             : part(call, {P::xDesc, P::srcDesc, P::inputTensorDesc}, "the input", "x");
+}
+
+Part filter_of(const Call& call, Direction direction) {
+  return direction == Direction::backward_filter
+             ? part(call, {P::dwDesc, P::gradDesc}, "the filter gradient", "dw")
+             : part(call, {P::wDesc, P::filterDesc}, "the filter", "w");
+}
+
+Part output_of(const Call& call, Direction direction) {
+  return direction == Direction::forward ? part(call, {P::yDesc, P::destDesc}, "the output", "y")
+                                         : part(call, {P::dyDesc, P::diffDesc}, "the output gradient", "dy");
+}
+
+}  // namespace
+
+Direction direction_of(const Function& function) {
+  if (has_in_name(function, "BackwardData")) return Direction::backward_data;
+  return has_in_name(function, "BackwardFilter") ? Direction::backward_filter : Direction::forward;
+}
+
+Layer::Layer(const Call& call)
+    : direction(direction_of(call.function())),
+      x(input_of(call, direction)),
+      w(filter_of(call, direction)),
+      y(output_of(call, direction)),
+      conv(call.convolution(P::convDesc)) {}
+
+bool Layer::has_one_rank() const {
+  return x && w && conv && w->rank() == x->rank() && conv->spatial_rank() + 2 == x->rank() &&
+         (!y || y->rank() == x->rank());
+}
+
+std::vector<Axis> Layer::axes() const {
+  std::vector<Axis> found;
+  if (!conv || !has_one_rank()) return found;
+  for (int i = 0; i < conv->spatial_rank(); ++i) {
+    if (conv->stride[i] <= 0) return {};
+    found.push_back({i + 2, axis_name(i + 2, x->rank()), x->dims[i + 2], w->dims[i + 2],
+                     y ? y->dims[i + 2] : 0, conv->pad[i], conv->stride[i], conv->dilation[i]});
+  }
+  return found;
+}
+
+bool on_layers(const Function& function) {
+  return function.has(P::handle) && function.has(P::convDesc) && has_in_name(function, "Convolution");
+}
+
+}  // namespace explain::convolution

@@ -1,0 +1,48 @@
+// The operands of a convolution, under the same names in all three directions.
+#pragma once
+
+#include "checks.hpp"
+
+namespace explain::convolution {
+
+enum class Direction : uint8_t { forward, backward_data, backward_filter };
+
+Direction direction_of(const Function& function);
+
+// A tensor or filter of the call. Its values are missing where the call lacks it or it can't be checked.
+struct Part : Operand {
+  const char* symbol;  // "dx"
+  std::optional<Tensor> values;
+
+  explicit operator bool() const { return values.has_value(); }
+  const Tensor* operator->() const { return values ? &*values : nullptr; }
+};
+
+// One spatial axis.
+struct Axis {
+  int index;  // among the tensor's axes
+  std::string name;
+  int64_t input, filter, output, pad, stride, dilation;
+
+  int64_t span() const { return add(multiply(filter - 1, dilation), 1); }  // of the dilated filter
+  int64_t padded_input() const { return add(input, multiply(2, pad)); }
+  int64_t expected_output() const { return (padded_input() - span()) / stride + 1; }
+};
+
+// The parts are named as in the forward pass: in backward data `x` is dx and `y` is dy.
+struct Layer {
+  explicit Layer(const Call& call);
+
+  // Whether the input, the filter, the convolution and the output, if there is one, agree in rank.
+  bool has_one_rank() const;
+  std::vector<Axis> axes() const;  // none unless they do
+
+  Direction direction;
+  Part x, w, y;
+  std::optional<Convolution> conv;
+};
+
+// The calls that take an input, a filter, a convolution and an output, and choose or run an algorithm.
+bool on_layers(const Function& function);
+
+}  // namespace explain::convolution

@@ -19,10 +19,17 @@ add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${CUDNN_EXPLAIN_WERROR}>:-We
 # GCC 12 warns wrongly inside std::string (GCC bug 105329).
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 
+if(WIN32)
+  set(EXPLAIN_PLATFORM windows)
+else()
+  set(EXPLAIN_PLATFORM linux)
+endif()
+
 include(Catalogue)
 include(Dependencies)
 add_subdirectory(src)
 add_subdirectory(rules)
+add_subdirectory(src/cli)
 add_subdirectory(shim)
 
 if(CUDNN_EXPLAIN_TESTS)

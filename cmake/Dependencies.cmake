@@ -8,9 +8,3 @@ add_library(explain_dependencies INTERFACE)
 target_include_directories(explain_dependencies SYSTEM INTERFACE
   ${FMT_INCLUDE_DIR} ${SPDLOG_INCLUDE_DIR} ${JSON_INCLUDE_DIR} ${CLI11_INCLUDE_DIR})
 target_compile_definitions(explain_dependencies INTERFACE SPDLOG_FMT_EXTERNAL SPDLOG_NO_TLS)
-
-# GCC ships libbacktrace in its own folders, where Clang doesn't look.
-find_program(GCC_PROGRAM gcc)
-execute_process(COMMAND ${GCC_PROGRAM} -print-file-name= OUTPUT_VARIABLE gcc_dir OUTPUT_STRIP_TRAILING_WHITESPACE)
-find_library(BACKTRACE_LIBRARY libbacktrace.a HINTS ${gcc_dir} REQUIRED)
-find_file(BACKTRACE_HEADER backtrace.h HINTS ${gcc_dir}/include REQUIRED)

@@ -1,2 +1,2 @@
 file(GLOB portable_sources CONFIGURE_DEPENDS *.cpp)
-add_subdirectory(linux)
+add_subdirectory(${EXPLAIN_PLATFORM})

@@ -10,10 +10,9 @@ add_library(explain_model STATIC ${model_sources})
 target_link_libraries(explain_model PUBLIC explain_options)
 
 file(GLOB core_sources CONFIGURE_DEPENDS
-  engine/*.cpp objects/*.cpp report/*.cpp settings/*.cpp platform/*.cpp platform/linux/*.cpp)
+  engine/*.cpp objects/*.cpp report/*.cpp settings/*.cpp platform/*.cpp repro/*.cpp)
 file(GLOB watcher_files CONFIGURE_DEPENDS engine/*_watcher.cpp)
 write_catalogue(engine/watchers.cpp.in std::unique_ptr<Watcher> ${watcher_files})
 add_library(explain_core STATIC ${core_sources} ${CMAKE_CURRENT_BINARY_DIR}/watchers.cpp)
-target_link_libraries(explain_core PUBLIC explain_model PRIVATE ${BACKTRACE_LIBRARY} ${CMAKE_DL_LIBS} pthread)
-set_source_files_properties(platform/linux/stack.cpp PROPERTIES
-  COMPILE_DEFINITIONS CUDNN_EXPLAIN_BACKTRACE_HEADER="${BACKTRACE_HEADER}")
+target_link_libraries(explain_core PUBLIC explain_model)
+add_subdirectory(platform/${EXPLAIN_PLATFORM})

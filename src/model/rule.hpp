@@ -42,7 +42,7 @@ struct Rule {
 using Rules = std::span<const Rule>;
 
 template <Fn... Functions>
-bool on(const Function& function) {
+bool on([[maybe_unused]] const Function& function) {
   return ((function.id == Functions) || ...);
 }
 

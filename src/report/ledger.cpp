@@ -8,6 +8,9 @@ namespace {
 
 std::filesystem::path native(const std::string& path) { return std::u8string(path.begin(), path.end()); }
 
+// A pattern that means in any process what `pattern` means in this one.
+std::string fixed(const std::string& pattern) { return literal_pattern(expand_path(pattern)); }
+
 }  // namespace
 
 void Ledger::append(const std::string& line) const {
@@ -24,12 +27,12 @@ void Ledger::note_finding(Level severity, const std::string& title) const {
   if (severity <= Level::warning) append(printable(title));
 }
 
-void Ledger::hold(uint64_t key, const Report& report, const std::string& json_path) const {
+void Ledger::hold(uint64_t key, const Report& report, const Settings& settings) const {
   if (folder_.empty()) return;
   release(key);
   const char end = '\0';
-  platform::append_to_file(held_path(key), printable(report.title()) + end + json_path + end +
-                                               to_json(report) + end +
+  platform::append_to_file(held_path(key), printable(report.title()) + end + fixed(settings.log) + end +
+                                               fixed(settings.json) + end + to_json(report) + end +
                                                to_text(report, {.introduces_process = true}) + end);
 }
 
@@ -54,7 +57,7 @@ Ledger::Contents Ledger::read() const {
     if (entry.path().extension() != ".held") continue;
     std::ifstream file(entry.path(), std::ios::binary);
     Held held;
-    for (std::string* field : {&held.title, &held.json_path, &held.json, &held.text})
+    for (std::string* field : {&held.title, &held.log, &held.json_destination, &held.json, &held.text})
       std::getline(file, *field, '\0');
     if (!file) continue;
     count(held.title);

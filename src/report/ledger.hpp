@@ -18,12 +18,13 @@ class Ledger {
 
   void note_cudnn_in_use() const;
   void note_finding(Level severity, const std::string& title) const;
-  void hold(uint64_t key, const Report& report, const std::string& json_path) const;
+  void hold(uint64_t key, const Report& report, const Settings& settings) const;
   void release(uint64_t key) const;
 
   struct Held {
     std::string title;
-    std::string json_path;
+    std::string log;  // the LOG and JSON settings of its process, expanded
+    std::string json_destination;
     std::string json;
     std::string text;
   };

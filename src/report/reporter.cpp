@@ -84,7 +84,7 @@ void Reporter::defer(uint64_t key, const Finding& finding, const Call& call) {
   Report report = Report::make(Level::error, finding, call);
   const auto held = lock();
   if (deferred_.size() == most_deferred && !deferred_.contains(key)) return;
-  ledger_.hold(key, report, expand_path(settings_.json));
+  ledger_.hold(key, report, settings_);
   deferred_.insert_or_assign(key, std::move(report));
 }
 

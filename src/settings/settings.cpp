@@ -81,8 +81,9 @@ bool parse_error_string(std::string_view value, Settings& settings) {
                      [&](const auto& names) { return choose(value, names, settings.error_string); });
 }
 
-bool parse_ledger(std::string_view value, Settings& settings) {
-  settings.ledger = value;
+template <std::string Settings::*Member>
+bool parse_verbatim(std::string_view value, Settings& settings) {
+  settings.*Member = value;
   return true;
 }
 
@@ -103,7 +104,12 @@ constexpr Setting table[] = {
     {"ERROR_STRING", "--error-string", nullptr, "0 or 1", "0",
      "Appends the reason to cuDNN's error strings, so that it reaches a framework's exception.", false,
      parse_error_string},
-    {"LEDGER", nullptr, "DIR", "a folder", "none", nullptr, false, parse_ledger},
+    {"REPRO", "--repro", "DIR", "a folder, whose path may hold %p, %h, %q{VAR} and %%", "none",
+     "Each distinct error gets a self-contained C++ program here that reproduces it.", true,
+     parse_destination<&Settings::repro>},
+    {"LIBRARY", nullptr, "PATH", "a path", "the renamed DLL beside the proxy",
+     "Windows only: NVIDIA's DLL, to which calls are forwarded.", false, parse_verbatim<&Settings::library>},
+    {"LEDGER", nullptr, "DIR", "a folder", "none", nullptr, false, parse_verbatim<&Settings::ledger>},
 };
 
 bool matches(std::string_view pattern, std::string_view id) {
@@ -162,9 +168,13 @@ std::string anchored(std::string_view path) {
   const std::u8string folder = std::filesystem::current_path(error).u8string();
   // A leading variable may hold an absolute path.
   if (error || given.has_root_path() || path.starts_with("%q")) return std::string(path);
-  std::string result;
-  for (const char8_t letter : folder) result.append(letter == '%' ? 2 : 1, static_cast<char>(letter));
-  return result.append("/").append(path);
+  return literal_pattern(std::string(folder.begin(), folder.end())).append("/").append(path);
+}
+
+std::string literal_pattern(std::string_view path) {
+  std::string pattern;
+  for (const char letter : path) pattern.append(letter == '%' ? 2 : 1, letter);
+  return pattern;
 }
 
 Settings read_settings(const Variables& variables, std::vector<std::string>& complaints) {

@@ -22,7 +22,9 @@ struct Settings {
   std::vector<std::string> ignore;
   OnError on_error = OnError::carry_on;
   bool error_string = false;
-  std::string ledger;  // the launcher's folder: see report/ledger.hpp
+  std::string repro;    // a path pattern
+  std::string library;  // Windows: the real DLL
+  std::string ledger;   // the launcher's folder: see report/ledger.hpp
 
   bool ignores(std::string_view rule) const;
 };
@@ -50,6 +52,7 @@ using Variables = std::vector<std::pair<std::string, std::string>>;
 // A bad value or an unknown name adds one line to `complaints`, and leaves the default.
 Settings read_settings(const Variables& variables, std::vector<std::string>& complaints);
 
+std::string literal_pattern(std::string_view path);  // with each % doubled
 // Replaces %p, %h, %q{VAR} and %%.
 std::string expand_path(std::string_view pattern);
 

@@ -1,0 +1,21 @@
+// Findings that the engine makes itself, listed here so that the catalogue is complete.
+#include "model/rule.hpp"
+
+namespace explain {
+namespace {
+
+constexpr auto on_none = on<>;
+
+constexpr Rule rules[] = {
+    {"unexplained",
+     "A call failed and no rule knows why. The report has all its arguments, and cuDNN's own text.", on_none,
+     nullptr},
+    {"concurrent-change", "One thread changes a descriptor while a call on another thread uses it.", on_none,
+     nullptr},
+};
+
+}  // namespace
+
+Rules engine_rules() { return rules; }
+
+}  // namespace explain

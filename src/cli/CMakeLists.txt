@@ -1,0 +1,21 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp ${EXPLAIN_PLATFORM}/*.cpp)
+file(GLOB command_files CONFIGURE_DEPENDS *_command.cpp ${EXPLAIN_PLATFORM}/*_command.cpp)
+write_catalogue(commands.cpp.in Command ${command_files})
+
+# `cudnn-explain rules ID` shows the same examples that the tests hold against cuDNN.
+file(GLOB examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/rules/examples/*.txt)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${examples})
+foreach(file IN LISTS examples)
+  cmake_path(GET file STEM rule)
+  file(READ ${file} sections)
+  string(APPEND rows "{\"${rule}\", R\"example(${sections})example\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT rule_examples.inc CONTENT "@rows@" @ONLY)
+
+add_executable(cudnn-explain ${sources} ${CMAKE_CURRENT_BINARY_DIR}/commands.cpp)
+target_include_directories(cudnn-explain PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_compile_definitions(cudnn-explain PRIVATE CUDNN_EXPLAIN_VERSION="${PROJECT_VERSION}")
+target_link_libraries(cudnn-explain PRIVATE explain_core explain_rules)
+target_link_options(cudnn-explain PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections)
+set_target_properties(cudnn-explain PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+install(TARGETS cudnn-explain RUNTIME DESTINATION bin)

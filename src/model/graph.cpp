@@ -1,0 +1,192 @@
+#include "model/graph.hpp"
+
+#include <algorithm>
+
+namespace explain {
+namespace {
+
+constexpr int64_t outputs[] = {
+    CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_Y,
+    CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DX,
+    CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DW,
+    CUDNN_ATTR_OPERATION_POINTWISE_YDESC,
+    CUDNN_ATTR_OPERATION_POINTWISE_DXDESC,
+    CUDNN_ATTR_OPERATION_GENSTATS_SUMDESC,
+    CUDNN_ATTR_OPERATION_GENSTATS_SQSUMDESC,
+    CUDNN_ATTR_OPERATION_BN_FINALIZE_UPDATED_RUNNING_MEAN_DESC,
+    CUDNN_ATTR_OPERATION_BN_FINALIZE_UPDATED_RUNNING_VAR_DESC,
+    CUDNN_ATTR_OPERATION_BN_FINALIZE_SAVED_MEAN_DESC,
+    CUDNN_ATTR_OPERATION_BN_FINALIZE_SAVED_INV_STD_DESC,
+    CUDNN_ATTR_OPERATION_BN_FINALIZE_EQ_SCALE_DESC,
+    CUDNN_ATTR_OPERATION_BN_FINALIZE_EQ_BIAS_DESC,
+    CUDNN_ATTR_OPERATION_BN_BWD_WEIGHTS_DBN_SCALE_DESC,
+    CUDNN_ATTR_OPERATION_BN_BWD_WEIGHTS_DBN_BIAS_DESC,
+    CUDNN_ATTR_OPERATION_BN_BWD_WEIGHTS_EQ_DY_SCALE_DESC,
+    CUDNN_ATTR_OPERATION_BN_BWD_WEIGHTS_EQ_X_SCALE_DESC,
+    CUDNN_ATTR_OPERATION_BN_BWD_WEIGHTS_EQ_BIAS,
+    CUDNN_ATTR_OPERATION_MATMUL_CDESC,
+    CUDNN_ATTR_OPERATION_REDUCTION_YDESC,
+    CUDNN_ATTR_OPERATION_RESAMPLE_FWD_YDESC,
+    CUDNN_ATTR_OPERATION_RESAMPLE_FWD_IDXDESC,
+    CUDNN_ATTR_OPERATION_RESAMPLE_BWD_DXDESC,
+    CUDNN_ATTR_OPERATION_CONCAT_OUTPUT_DESC,
+    CUDNN_ATTR_OPERATION_SIGNAL_YDESC,
+    CUDNN_ATTR_OPERATION_NORM_FWD_YDESC,
+    CUDNN_ATTR_OPERATION_NORM_FWD_OUTPUT_RUNNING_MEAN_DESC,
+    CUDNN_ATTR_OPERATION_NORM_FWD_OUTPUT_RUNNING_VAR_DESC,
+    CUDNN_ATTR_OPERATION_NORM_BWD_DXDESC,
+    CUDNN_ATTR_OPERATION_NORM_BWD_DSCALE_DESC,
+    CUDNN_ATTR_OPERATION_NORM_BWD_DBIAS_DESC,
+    CUDNN_ATTR_OPERATION_RESHAPE_YDESC,
+    CUDNN_ATTR_OPERATION_RNG_YDESC,
+    CUDNN_ATTR_OPERATION_PAGED_CACHE_LOAD_YDESC,
+    CUDNN_ATTR_OPERATION_EXPAND_BAND_MATRIX_YDESC,
+    CUDNN_ATTR_OPERATION_CONTRACT_BAND_MATRIX_YDESC,
+    CUDNN_ATTR_OPERATION_BLOCK_SCALE_QUANTIZE_YDESC,
+    CUDNN_ATTR_OPERATION_BLOCK_SCALE_QUANTIZE_SCALE_DESC,
+    CUDNN_ATTR_OPERATION_BLOCK_SCALE_DEQUANTIZE_YDESC,
+    CUDNN_ATTR_OPERATION_SDPA_FWD_ODESC,
+    CUDNN_ATTR_OPERATION_SDPA_FWD_STATSDESC,
+    CUDNN_ATTR_OPERATION_SDPA_FWD_DROPOUT_RNG_DUMP_DESC,
+    CUDNN_ATTR_OPERATION_SDPA_FWD_AMAX_SDESC,
+    CUDNN_ATTR_OPERATION_SDPA_FWD_AMAX_ODESC,
+    CUDNN_ATTR_OPERATION_SDPA_BWD_DQDESC,
+    CUDNN_ATTR_OPERATION_SDPA_BWD_DKDESC,
+    CUDNN_ATTR_OPERATION_SDPA_BWD_DVDESC,
+    CUDNN_ATTR_OPERATION_SDPA_BWD_DSINK_DESC,
+    CUDNN_ATTR_OPERATION_SDPA_BWD_DBIAS_DESC,
+    CUDNN_ATTR_OPERATION_MOE_GROUPED_MATMUL_OUTPUT_DESC,
+    CUDNN_ATTR_OPERATION_MOE_GROUPED_MATMUL_BWD_DWEIGHT_DESC,
+    CUDNN_ATTR_OPERATION_TRANSPOSE_YDESC,
+    CUDNN_ATTR_OPERATION_SLICE_YDESC,
+    CUDNN_ATTR_OPERATION_ROPE_FWD_YDESC,
+    CUDNN_ATTR_OPERATION_ROPE_BWD_DXDESC,
+    CUDNN_ATTR_OPERATION_DIAGONAL_BAND_MASK_YDESC,
+    CUDNN_ATTR_OPERATION_SOFTMAX_YDESC,
+    CUDNN_ATTR_OPERATION_SOFTMAX_STATS_DESC,
+    CUDNN_ATTR_OPERATION_SOFTMAX_MAX_DESC,
+    CUDNN_ATTR_OPERATION_SOFTMAX_SUM_EXP_DESC,
+};
+
+bool is_output(Backend operation, int64_t attribute) {
+  if (attribute == CUDNN_ATTR_OPERATION_NORM_FWD_MEAN_DESC ||
+      attribute == CUDNN_ATTR_OPERATION_NORM_FWD_INV_VARIANCE_DESC) {
+    return operation.integer(CUDNN_ATTR_OPERATION_NORM_FWD_PHASE) == CUDNN_NORM_FWD_TRAINING;
+  }
+  return std::find(std::begin(outputs), std::end(outputs), attribute) != std::end(outputs);
+}
+
+std::optional<Operation> operation_of(Backend descriptor) {
+  if (!descriptor.is_fully_known()) return std::nullopt;
+  Operation operation;
+  operation.descriptor = descriptor;
+  for (const SavedCall& call : descriptor.description()->calls()) {
+    const Args setter = call.args();
+    if (!call.status().ok() || setter.integer(P::attributeType) != CUDNN_TYPE_BACKEND_DESCRIPTOR) continue;
+    const int64_t attribute = setter.integer(P::attributeName);
+    if (find_enumerator(Enum::BackendAttributeName, attribute) == nullptr) return std::nullopt;
+    for (int64_t i = 0; i < setter.array(P::arrayOfElements).size(); ++i) {
+      const Backend child(call.child(P::arrayOfElements, i));
+      if (const auto tensor = GraphTensor::of(child)) {
+        operation.ports.push_back({*tensor, child, attribute, is_output(descriptor, attribute)});
+      } else if (!child || child.type() == CUDNN_BACKEND_TENSOR_DESCRIPTOR) {
+        return std::nullopt;
+      } else {
+        operation.settings = child;
+        operation.settings_attribute = attribute;
+      }
+    }
+  }
+  if (operation.ports.empty()) return std::nullopt;
+  std::stable_sort(operation.ports.begin(), operation.ports.end(),
+                   [](const Port& a, const Port& b) { return a.is_output < b.is_output; });
+  return operation;
+}
+
+bool touches(const Operation& operation, const Port& tensor, bool as_output) {
+  return std::any_of(operation.ports.begin(), operation.ports.end(), [&](const Port& port) {
+    return port.is_output == as_output && port.id() == tensor.id();
+  });
+}
+
+std::optional<int64_t> source_attribute(int32_t type) {
+  switch (type) {
+    case CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR:
+      return CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG;
+    case CUDNN_BACKEND_ENGINECFG_DESCRIPTOR:
+      return CUDNN_ATTR_ENGINECFG_ENGINE;
+    case CUDNN_BACKEND_ENGINE_DESCRIPTOR:
+      return CUDNN_ATTR_ENGINE_OPERATION_GRAPH;
+    case CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR:
+      return CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH;
+    default:
+      return std::nullopt;
+  }
+}
+
+}  // namespace
+
+bool Operation::is_convolution() const {
+  return type() == CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR ||
+         type() == CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR ||
+         type() == CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_FILTER_DESCRIPTOR;
+}
+
+const Port* Operation::port(int64_t attribute) const {
+  const auto found =
+      std::find_if(ports.begin(), ports.end(), [=](const Port& port) { return port.attribute == attribute; });
+  return found != ports.end() ? &*found : nullptr;
+}
+
+const Port* Operation::output() const {
+  const auto found =
+      std::find_if(ports.begin(), ports.end(), [](const Port& port) { return port.is_output; });
+  return found != ports.end() ? &*found : nullptr;
+}
+
+std::optional<Graph> Graph::of(Backend descriptor) {
+  Graph graph{descriptor, {}};
+  const int64_t count = descriptor.values(CUDNN_ATTR_OPERATIONGRAPH_OPS).size();
+  for (int64_t i = 0; i < count; ++i) {
+    auto operation = operation_of(descriptor.child(CUDNN_ATTR_OPERATIONGRAPH_OPS, i));
+    if (!operation) return std::nullopt;
+    operation->number = static_cast<int>(i + 1);
+    graph.operations.push_back(std::move(*operation));
+  }
+  return count > 0 ? std::optional(std::move(graph)) : std::nullopt;
+}
+
+const Operation* Graph::writer_of(const Port& tensor) const {
+  for (const Operation& operation : operations) {
+    if (touches(operation, tensor, true)) return &operation;
+  }
+  return nullptr;
+}
+
+std::vector<const Operation*> Graph::readers_of(const Port& tensor) const {
+  std::vector<const Operation*> readers;
+  for (const Operation& operation : operations) {
+    if (touches(operation, tensor, false)) readers.push_back(&operation);
+  }
+  return readers;
+}
+
+int Graph::count(int32_t operation_type) const {
+  return static_cast<int>(
+      std::count_if(operations.begin(), operations.end(),
+                    [=](const Operation& operation) { return operation.type() == operation_type; }));
+}
+
+GraphSource source_of(Backend descriptor) {
+  if (!descriptor) return {Backend(), std::nullopt};
+  const auto attribute = source_attribute(descriptor.type());
+  if (const Backend child = attribute ? descriptor.child(*attribute) : Backend()) return {child, attribute};
+  return {Backend(descriptor.description()->origin()), std::nullopt};
+}
+
+Backend find_source(Backend descriptor, int32_t type) {
+  while (descriptor && descriptor.type() != type) descriptor = source_of(descriptor).descriptor;
+  return descriptor;
+}
+
+}  // namespace explain

@@ -1,0 +1,69 @@
+// An operation graph of the backend API: its operations, and the tensors that connect them.
+#pragma once
+
+#include <initializer_list>
+#include <vector>
+
+#include "model/backend.hpp"
+#include "model/finding.hpp"
+
+namespace explain {
+
+// A tensor in its place in an operation.
+struct Port : GraphTensor {
+  Backend descriptor;
+  int64_t attribute = 0;
+  bool is_output = false;
+
+  int64_t id() const { return uid.value_or(0); }
+  std::string label() const;  // "x", "inv_variance"
+};
+
+struct Operation {
+  Backend descriptor;
+  int number = 0;  // from 1, in the program's order
+  std::vector<Port> ports;
+  Backend settings;  // its convolution, pointwise, matmul, ... descriptor
+  int64_t settings_attribute = 0;
+
+  int32_t type() const { return descriptor.type(); }
+  bool is_convolution() const;
+  bool is_pointwise(int64_t mode) const { return settings.integer(CUDNN_ATTR_POINTWISE_MODE) == mode; }
+  const Port* port(int64_t attribute) const;
+  const Port* output() const;  // the first
+  std::string name() const;    // "convolution", "relu"
+};
+
+struct Graph {
+  Backend descriptor;
+  std::vector<Operation> operations;
+
+  // None unless we know every operation, its tensors, and which of them it writes.
+  static std::optional<Graph> of(Backend descriptor);
+
+  const Operation* writer_of(const Port& tensor) const;
+  std::vector<const Operation*> readers_of(const Port& tensor) const;
+  int count(int32_t operation_type) const;
+
+  // "the convolution", or "operation 3 (add)" where the name alone would not do.
+  std::string name_of(const Operation& operation) const;
+  // "`x` of the convolution"
+  std::string name_of(const Operation& operation, const Port& port) const;
+  // Adds a row for each operation. Of a long graph it leaves out inner steps, except `wanted`.
+  void show(Finding& finding, const Operation* wanted = nullptr) const;
+};
+
+// The descriptor that heuristics, an engine, a configuration or a plan was made from, a step nearer the
+// graph.
+struct GraphSource {
+  Backend descriptor;
+  std::optional<int64_t> attribute;  // none where cuDNN filled the one from the other
+};
+GraphSource source_of(Backend descriptor);
+// Follows the sources to the first descriptor of that type. There is none behind a plan loaded from JSON.
+Backend find_source(Backend descriptor, int32_t type);
+inline Backend graph_behind(Backend descriptor) {
+  return find_source(descriptor, CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR);
+}
+
+}  // namespace explain

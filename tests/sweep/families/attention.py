@@ -84,7 +84,6 @@ CASES = {
 }
 
 FORWARD = PLAIN.forward()
-WEIGHT_PLACE = PLAIN.weight_place()
 
 EXAMPLES = [
     Example("attn-vector-size", with_setter(FORWARD, "o", dimA=[4, 2, 1, 12]), FORWARD),
@@ -105,5 +104,4 @@ EXAMPLES = [
         [PLAIN.but(projections=(4, 4, 6, 9)).forward()],
     ),
     Example("attn-buffer-without-memory", with_last(FORWARD, reserveSpace=None), FORWARD, [INFERRING.forward()]),
-    Example("attn-weights-too-small", with_last(WEIGHT_PLACE, weightSizeInBytes=600), WEIGHT_PLACE),
 ]

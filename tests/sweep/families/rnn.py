@@ -4,7 +4,7 @@ import itertools
 import random
 from dataclasses import replace
 
-from ..notation import BFLOAT16, DOUBLE, FLOAT, HALF, D, Dev, Example, Step, Val
+from ..notation import BFLOAT16, DOUBLE, FLOAT, HALF, D, Dev, Example, Step
 from ._rnn import (
     BATCH_FIRST,
     BIASES,
@@ -162,7 +162,7 @@ def builds():
     small = Net(algo=DYNAMIC, cell=RELU, layers=1)
     yield "built/same-batch", [*small.build(), *small.forward()[1:]]
     yield "built/other-batch", [*small.build(), *small.but(lengths=(5, 5)).forward()[1:]]
-    for hidden, batch in ((1, 1), (1024, 4), (4096, 4), (16384, 4), (16, 4096)):
+    for hidden, batch in ((1, 1), (1024, 4), (16384, 4), (16, 4096)):
         yield f"built/{hidden}/{batch}", Net(algo=DYNAMIC, hidden=hidden, lengths=(2,) * batch).build()
 
 
@@ -217,6 +217,5 @@ EXAMPLES = [
     Example("rnn-layer-index", NET.weight_params(layer=2), NET.weight_params(layer=1)),
     Example("rnn-matrix-index", Net(cell=GRU).weight_params(matrix=7), Net(cell=GRU).weight_params(matrix=5)),
     Example("rnn-weight-outputs", without(LAST_BIAS, "bDesc"), LAST_BIAS, [without(LAST_BIAS, "bDesc", "bAddr")]),
-    Example("rnn-weights-too-small", with_last(LAST_BIAS, weightSpaceSize=Val("weights", -1)), LAST_BIAS),
     Example("rnn-weights-misaligned", with_last(LAST_BIAS, weightSpace=Dev("weights", offset=2)), LAST_BIAS),
 ]

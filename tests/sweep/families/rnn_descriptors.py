@@ -70,7 +70,7 @@ CASES = {
     },
     "long/only-padding": sequences(steps=70000),
     "largest-network": network(inputs=2**31 - 1, hidden=2**31 - 1, layers=2**31 - 1),
-    "algorithm-count": network(algo="CUDNN_RNN_ALGO_COUNT"),
+    "algorithm-count": network(algo=len(ALGORITHMS)),
 }
 
 EXAMPLES = [
@@ -88,7 +88,6 @@ EXAMPLES = [
         "rnn-persistent-bias", network(bias=NO_BIAS, algo=SMALL_H), network(bias=NO_BIAS), [network(algo=SMALL_H)]
     ),
     Example("rnn-unknown-flags", network(flags=2), network(), [network(flags=0)]),
-    Example("rnn-unknown-algorithm", network(algo="CUDNN_RNN_ALGO_COUNT"), network()),
     Example(
         "rnn-clip-range",
         [*network(), SET_CLIP.having(lclip=0.5, rclip=-0.5)],

@@ -20,9 +20,10 @@ void sizes(Check& call) {
     if (call.integer(size.param) > 0) continue;
     call.reject("{} is {}, but must be at least 1", size.text(), call.integer(size.param))
         .blame(size.param)
-        .help("{}", size.param == P::maxBeamSize
-                        ? "without beam search, pass 1."
-                        : "check the model's configuration: cuDNN infers no sizes, and has no default for them.");
+        .help("{}",
+              size.param == P::maxBeamSize
+                  ? "without beam search, pass 1."
+                  : "check the model's configuration: cuDNN infers no sizes, and has no default for them.");
   }
   for (const Operand size : {Operand{P::qProjSize, "the projected size of a query"},
                              {P::kProjSize, "the projected size of a key"},
@@ -48,7 +49,9 @@ void unknown_flags(Check& call) {
   if ((mode & ~(one_to_one | projection_biases)) == 0) return;
   call.reject("the attention's flags (`attnMode`) are {}, which sets a bit that cuDNN doesn't know", mode)
       .blame(P::attnMode)
-      .help("combine only CUDNN_ATTN_QUERYMAP_ONE_TO_ONE (1) and CUDNN_ATTN_ENABLE_PROJ_BIASES (2), or pass 0.");
+      .help(
+          "combine only CUDNN_ATTN_QUERYMAP_ONE_TO_ONE (1) and CUDNN_ATTN_ENABLE_PROJ_BIASES (2), or pass "
+          "0.");
 }
 
 // The precisions in which data of this type can be computed, the usual one first.
@@ -74,8 +77,8 @@ void types(Check& call) {
         .help("use float, half{} or double.", call.version().at_least(8) ? ", bfloat16" : "");
     return;
   }
-  call.reject("the data (`dataType`) is {}, which attention can't compute in {} (`computePrec`)", type_name(type),
-              type_name(call.integer(P::computePrec)))
+  call.reject("the data (`dataType`) is {}, which attention can't compute in {} (`computePrec`)",
+              type_name(type), type_name(call.integer(P::computePrec)))
       .blame(P::dataType, P::computePrec)
       .help("set `computePrec` to {}.", listed(names, "or"));
 }
@@ -94,17 +97,21 @@ void query_key_size(Check& call) {
                   attention.query.result(), name_of(query), attention.key.result(), name_of(key))
           .blame(query, key, P::qProjSize, P::kProjSize)
           .help("project both to the same size.");
-  if (query == P::qSize || key == P::kSize) finding.note("a projection size of 0 leaves the vectors as they are.");
+  if (query == P::qSize || key == P::kSize)
+    finding.note("a projection size of 0 leaves the vectors as they are.");
 }
 
 void beam_mapping(Check& call) {
   const int64_t beams = call.integer(P::maxBeamSize);
   if ((call.integer(P::attnMode) & one_to_one) == 0 || beams <= 1 || call.is_blamed(P::attnMode)) return;
-  call.reject("`maxBeamSize` is {}, but with CUDNN_ATTN_QUERYMAP_ONE_TO_ONE (`attnMode` {}) cuDNN takes only 1 beam",
-              beams, call.integer(P::attnMode))
+  call.reject(
+          "`maxBeamSize` is {}, but with CUDNN_ATTN_QUERYMAP_ONE_TO_ONE (`attnMode` {}) cuDNN takes only 1 "
+          "beam",
+          beams, call.integer(P::attnMode))
       .blame(P::attnMode, P::maxBeamSize)
-      .help("if each beam has keys of its own, fold the beams into the batch. If they share their keys, use "
-            "CUDNN_ATTN_QUERYMAP_ALL_TO_ONE.");
+      .help(
+          "if each beam has keys of its own, fold the beams into the batch. If they share their keys, use "
+          "CUDNN_ATTN_QUERYMAP_ALL_TO_ONE.");
 }
 
 constexpr auto on_setter = on<Fn::cudnnSetAttnDescriptor>;

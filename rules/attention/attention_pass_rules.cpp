@@ -29,7 +29,9 @@ Operands operands_of(const Check& call) {
           named(P::vDesc, P::dvDesc, "the values"), named(P::oDesc, P::doDesc, "the outputs")};
 }
 
-std::optional<Attention> attention_of(const Check& call) { return Attention::of(call.descriptor(P::attnDesc)); }
+std::optional<Attention> attention_of(const Check& call) {
+  return Attention::of(call.descriptor(P::attnDesc));
+}
 
 void vector_size(Check& call) {
   const auto attention = attention_of(call);
@@ -39,7 +41,9 @@ void vector_size(Check& call) {
     call.reject("{} have vectors of {}, but the attention descriptor says {} ({})", side.operand.text(),
                 side.data->vector_size(), wanted, source)
         .blame(side.param(), P::attnDesc)
-        .help("make the two equal. Inputs have their size before the projection, and outputs the size after it.");
+        .help(
+            "make the two equal. Inputs have their size before the projection, and outputs the size after "
+            "it.");
   };
   const Operands operands = operands_of(call);
   check(operands.queries, attention->query.size, "`qSize`");
@@ -52,7 +56,8 @@ void vector_size(Check& call) {
 }
 
 // What the first has and what the second has, for the first thing in which they must not differ.
-std::optional<std::pair<std::string, std::string>> difference(const SeqData& a, const SeqData& b, bool is_pair) {
+std::optional<std::pair<std::string, std::string>> difference(const SeqData& a, const SeqData& b,
+                                                              bool is_pair) {
   if (a.batch() != b.batch()) return std::pair(text("a batch of {}", a.batch()), text("{}", b.batch()));
   if (!is_pair) return std::nullopt;
   if (a.beams() != b.beams()) return std::pair(counted(a.beams(), "beam"), text("{}", b.beams()));
@@ -74,11 +79,12 @@ void sequences_differ(Check& call) {
     return false;
   };
   const auto [queries, keys, values, output] = operands_of(call);
-  const bool outputs_fit =
-      agree(queries, output, "each query gives one output: set both descriptors from the same sizes and lengths.");
+  const bool outputs_fit = agree(
+      queries, output, "each query gives one output: set both descriptors from the same sizes and lengths.");
   if (agree(keys, values, "each key has one value: set both descriptors from the same sizes and lengths.") &&
       outputs_fit) {
-    agree(queries, keys, "each batch entry needs keys and values of its own: cuDNN doesn't broadcast them.", false);
+    agree(queries, keys, "each batch entry needs keys and values of its own: cuDNN doesn't broadcast them.",
+          false);
   }
 }
 
@@ -90,8 +96,8 @@ void exceeds_maximum(Check& call) {
     if (!a.data || !b.data || a.data->dims[axis] != b.data->dims[axis]) return;
     const int64_t size = a.data->dims[axis];
     if (size <= setter->integer(maximum)) return;
-    call.reject("the {} of {} is {}, but the attention descriptor allows {} (`{}`)", noun, a.operand.text(), size,
-                setter->integer(maximum), name_of(maximum))
+    call.reject("the {} of {} is {}, but the attention descriptor allows {} (`{}`)", noun, a.operand.text(),
+                size, setter->integer(maximum), name_of(maximum))
         .blame(a.param(), P::attnDesc)
         .help("set `{}` to {} or more, and ask for the buffer sizes again.", name_of(maximum), size);
   };
@@ -117,7 +123,8 @@ void layouts_differ(Check& call) {
 
 void key_beams(Check& call) {
   const auto [queries, keys, values, output] = operands_of(call);
-  if (!keys.data || !values.data || keys.data->beams() == 1 || keys.data->beams() != values.data->beams()) return;
+  if (!keys.data || !values.data || keys.data->beams() == 1 || keys.data->beams() != values.data->beams())
+    return;
   call.reject("{} have {}, but all beams of a batch entry share one sequence of keys", keys.operand.text(),
               counted(keys.data->beams(), "beam"))
       .blame(keys.param(), values.param(), P::attnDesc)
@@ -130,16 +137,21 @@ void step_index(Check& call) {
   call.reject("the step to compute (`currIdx`) is {}, but the queries have only steps 0 to {}",
               call.integer(P::currIdx), queries->steps() - 1)
       .blame(P::currIdx, P::qDesc)
-      .help("stop decoding at the end of the queries' time axis, or enlarge it. For all steps at once, pass -1.");
+      .help(
+          "stop decoding at the end of the queries' time axis, or enlarge it. For all steps at once, pass "
+          "-1.");
 }
 
 void step_in_training(Check& call) {
   if (call.integer(P::currIdx) < 0 || call.is_null(P::reserveSpace)) return;
-  call.reject("a single step is asked for (`currIdx` is {}), but the reserve space makes this a training call",
-              call.integer(P::currIdx))
+  call.reject(
+          "a single step is asked for (`currIdx` is {}), but the reserve space makes this a training call",
+          call.integer(P::currIdx))
       .blame(P::currIdx, P::reserveSpace)
-      .help("to train, pass -1 for all steps. To decode step by step, pass a null reserve space of size 0, here "
-            "and to cudnnGetMultiHeadAttnBuffers.");
+      .help(
+          "to train, pass -1 for all steps. To decode step by step, pass a null reserve space of size 0, "
+          "here "
+          "and to cudnnGetMultiHeadAttnBuffers.");
 }
 
 void residual_size(Check& call) {
@@ -163,7 +175,8 @@ void buffer_without_memory(Check& call) {
                            .blame(buffer, size)
                            .help("allocate that much device memory, and check that the allocation succeeds.");
     if (buffer == P::reserveSpace && call.is(Fn::cudnnMultiHeadAttnForward))
-      finding.help("For inference, pass a size of 0, and the workspace that cuDNN asks for without a reserve space.");
+      finding.help(
+          "For inference, pass a size of 0, and the workspace that cuDNN asks for without a reserve space.");
   }
 }
 
@@ -206,8 +219,8 @@ void weights_too_large(Check& call) {
       multiply(attention->output.size, attention->output.projected_size)};
   const int64_t kind = call.integer(P::wKind);
   if (kind < 0 || kind >= std::ssize(counts) || counts[kind] <= most) return;
-  call.reject("the weights {} have {} elements, but a tensor's limit is {} (2^31 - 1)", call.enumerator(P::wKind),
-              grouped(counts[kind]), grouped(most))
+  call.reject("the weights {} have {} elements, but a tensor's limit is {} (2^31 - 1)",
+              call.enumerator(P::wKind), grouped(counts[kind]), grouped(most))
       .blame(P::wKind, P::attnDesc)
       .help("split the heads among several attention descriptors.");
 }
@@ -219,12 +232,14 @@ constexpr auto on_passes = on_passes_and<>;
 constexpr auto on_forward = on<Fn::cudnnMultiHeadAttnForward>;
 
 constexpr Rule rules[] = {
-    {"attn-vector-size", "Queries, keys, values or outputs don't have the attention descriptor's vector size.",
-     on_passes, vector_size},
+    {"attn-vector-size",
+     "Queries, keys, values or outputs don't have the attention descriptor's vector size.", on_passes,
+     vector_size},
     {"attn-sequences-differ", "Queries and outputs, or keys and values, differ in batch, beams or lengths.",
      on_passes, sequences_differ},
-    {"attn-exceeds-maximum", "The data has more steps, batch entries or beams than the attention descriptor allows.",
-     on_passes, exceeds_maximum},
+    {"attn-exceeds-maximum",
+     "The data has more steps, batch entries or beams than the attention descriptor allows.", on_passes,
+     exceeds_maximum},
     {"attn-layouts-differ", "Queries, keys, values and outputs don't share one order of axes.", on_passes,
      layouts_differ},
     {"attn-key-beams", "Keys and values have more than one beam.", on_passes, key_beams},
@@ -235,8 +250,9 @@ constexpr Rule rules[] = {
      residual_size},
     {"attn-buffer-without-memory", "A buffer of multi-head attention is null, though its size is not 0.",
      on_passes_and<Fn::cudnnGetMultiHeadAttnWeights>, buffer_without_memory},
-    {"attn-dropout-states", "Attention is trained with a dropout descriptor that has no random-number states.",
-     on_passes, dropout_states, Stage::diagnosis},
+    {"attn-dropout-states",
+     "Attention is trained with a dropout descriptor that has no random-number states.", on_passes,
+     dropout_states, Stage::diagnosis},
     {"attn-too-large", "Batch size times beams times heads is above 65,535.", on_passes, too_large,
      Stage::diagnosis},
     {"attn-weights-too-large", "One projection of multi-head attention has 2^31 weights or more.",

@@ -18,10 +18,13 @@ std::optional<SeqData> requested_data(const Check& call) {
 
 void data_rank(Check& call) {
   if (requested_data(call)) return;
-  call.reject("the sequence data is given {} dimensions (`nbDims`), but always has 4", call.integer(P::nbDims))
+  call.reject("the sequence data is given {} dimensions (`nbDims`), but always has 4",
+              call.integer(P::nbDims))
       .blame(P::nbDims)
-      .help("pass CUDNN_SEQDATA_DIM_COUNT and four sizes: time, batch, beam and vector. Without beam search, the "
-            "beam is 1.");
+      .help(
+          "pass CUDNN_SEQDATA_DIM_COUNT and four sizes: time, batch, beam and vector. Without beam search, "
+          "the "
+          "beam is 1.");
 }
 
 void empty_data(Check& call) {
@@ -31,10 +34,11 @@ void empty_data(Check& call) {
     call.reject("the {} (`dimA[{}]`) of the sequence data is {}", size_nouns[axis], axis, data->dims[axis])
         .blame(P::dimA)
         .mark(P::dimA, axis)
-        .help("{}", axis == CUDNN_SEQDATA_BEAM_DIM
-                        ? "without beam search, pass 1."
-                        : "check the slice or the batch that produced the data, and skip the call when nothing "
-                          "is left.");
+        .help("{}",
+              axis == CUDNN_SEQDATA_BEAM_DIM
+                  ? "without beam search, pass 1."
+                  : "check the slice or the batch that produced the data, and skip the call when nothing "
+                    "is left.");
   }
 }
 
@@ -69,8 +73,9 @@ void length_count(Check& call) {
   if (!data || data->batch() <= 0 || data->beams() <= 0) return;
   const int64_t count = multiply(data->batch(), data->beams());
   if (call.integer(P::seqLengthArraySize) == count) return;
-  call.reject("`seqLengthArraySize` is {}, but a batch of {} with {} has {}", call.integer(P::seqLengthArraySize),
-              data->batch(), counted(data->beams(), "beam"), counted(count, "sequence"))
+  call.reject("`seqLengthArraySize` is {}, but a batch of {} with {} has {}",
+              call.integer(P::seqLengthArraySize), data->batch(), counted(data->beams(), "beam"),
+              counted(count, "sequence"))
       .blame(P::seqLengthArraySize, P::dimA)
       .note("`dimA` is always [time, batch, beam, vector], whatever order `axes` gives.")
       .help("pass one length for each beam of each batch entry, and count them in elements, not bytes.");
@@ -83,8 +88,8 @@ void sequence_length(Check& call) {
     const int64_t length = data->lengths[i];
     if (length > 0 && length <= data->steps()) continue;
     Finding& finding =
-        call.reject("sequence {0} has a length of {1} (`seqLengthArray[{0}]`), but must have 1 to {2} steps", i,
-                    length, data->steps())
+        call.reject("sequence {0} has a length of {1} (`seqLengthArray[{0}]`), but must have 1 to {2} steps",
+                    i, length, data->steps())
             .blame(P::seqLengthArray);
     if (length > 0) {
       finding.blame(P::dimA)
@@ -99,7 +104,8 @@ void sequence_length(Check& call) {
 
 void data_request(Check& call) {
   if (call.integer(P::nbDimsRequested) < 0) {
-    call.reject("the number of dimensions to read (`nbDimsRequested`) is {}", call.integer(P::nbDimsRequested))
+    call.reject("the number of dimensions to read (`nbDimsRequested`) is {}",
+                call.integer(P::nbDimsRequested))
         .blame(P::nbDimsRequested)
         .help("pass CUDNN_SEQDATA_DIM_COUNT, with arrays of that many elements.");
   }

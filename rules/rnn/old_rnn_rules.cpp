@@ -58,7 +58,9 @@ void steps_differ(Check& call) {
     const auto first = step_of(call, step.operand, 0);
     if (!first || (first->tensor.type == step.tensor.type && first->tensor.dims[1] == step.tensor.dims[1]))
       return true;
-    const auto say = [](const Tensor& t) { return text("{} of {}", counted(t.dims[1], "feature"), type_name(t.type)); };
+    const auto say = [](const Tensor& t) {
+      return text("{} of {}", counted(t.dims[1], "feature"), type_name(t.type));
+    };
     step.shown_in(first->shown_in(call.reject("step {} of {} has {}, but step 0 has {}", step.index,
                                               step.operand.text(), say(step.tensor), say(first->tensor))))
         .help("describe each step as [batch, features, 1], with only the batch changing.");
@@ -76,15 +78,16 @@ void step_batch(Check& call) {
     if (step.index == 0 || !other || other->tensor.dims[0] == step.tensor.dims[0]) return true;
     const bool shrinks = is_input && step.tensor.dims[0] < other->tensor.dims[0];
     if (shrinks && !(net && net->is_persistent())) return true;
-    Finding& finding = call.reject("the batch is {} in `{}`, but {} in `{}`", step.tensor.dims[0], step.label(),
-                                   other->tensor.dims[0], other->label());
+    Finding& finding = call.reject("the batch is {} in `{}`, but {} in `{}`", step.tensor.dims[0],
+                                   step.label(), other->tensor.dims[0], other->label());
     step.shown_in(other->shown_in(finding));
     if (shrinks) {
       finding.blame(P::rnnDesc)
           .help("{} takes only sequences of one length: use CUDNN_RNN_ALGO_STANDARD.", net->algorithm_name());
     } else {
-      finding.help("{}", is_input ? "sort the sequences from longest to shortest, so that the batch never grows."
-                                  : "give the input and the output the same batch at each step.");
+      finding.help("{}", is_input
+                             ? "sort the sequences from longest to shortest, so that the batch never grows."
+                             : "give the input and the output the same batch at each step.");
     }
     return false;
   });
@@ -105,9 +108,11 @@ void step_strides(Check& call) {
          step.tensor);
     return false;
   });
-  const auto x = call.is(Fn::cudnnGetRNNParamsSize) && call.has_failed() ? call.tensor(P::xDesc) : std::nullopt;
+  const auto x =
+      call.is(Fn::cudnnGetRNNParamsSize) && call.has_failed() ? call.tensor(P::xDesc) : std::nullopt;
   if (!x || is_contiguous(*x)) return;
-  help(call.reject("the input (`xDesc`) has strides {}, but must be contiguous", x->strides.text()).blame(P::xDesc),
+  help(call.reject("the input (`xDesc`) has strides {}, but must be contiguous", x->strides.text())
+           .blame(P::xDesc),
        *x);
 }
 
@@ -124,7 +129,8 @@ void data_precision(Check& call) {
   const auto x = input_values(call);
   const Operand input = input_of(call);
   if (!net || !x || net->type || call.is_blamed(input.param)) return;
-  if (check_rnn_types(call, input, x->first, *net, P::rnnDesc)) check_persistent_type(call, *net, {P::rnnDesc});
+  if (check_rnn_types(call, input, x->first, *net, P::rnnDesc))
+    check_persistent_type(call, *net, {P::rnnDesc});
 }
 
 P filter_of(const Check& call) { return call.first_of({P::wDesc, P::dwDesc}); }
@@ -136,10 +142,11 @@ void weights_type(Check& call) {
   const P param = filter ? filter_of(call) : P::dataType;
   const int64_t type = filter ? filter->type : call.integer(P::dataType);
   if (type == x->first || call.is_blamed(param)) return;
-  call.reject("the weights (`{}`) are {}, but {} is {}", name_of(param), type_name(type), input_of(call).text(),
-              type_name(x->first))
+  call.reject("the weights (`{}`) are {}, but {} is {}", name_of(param), type_name(type),
+              input_of(call).text(), type_name(x->first))
       .blame(param, input_of(call).param)
-      .help("give the weights the data's type. The type that the RNN computes in is set apart, as `mathPrec`.");
+      .help(
+          "give the weights the data's type. The type that the RNN computes in is set apart, as `mathPrec`.");
 }
 
 void weights_too_small(Check& call) {
@@ -152,16 +159,33 @@ void weights_too_small(Check& call) {
   call.reject("the weights (`{}`) have {}, but this RNN has {} for an input of {}", name_of(filter_of(call)),
               counted(filter->dims.product(), "element"), grouped(needed), counted(x->second, "feature"))
       .blame(filter_of(call), P::rnnDesc, input_of(call).param)
-      .help("describe them as [{}, 1, 1]: the bytes that cudnnGetRNNParamsSize returns, divided by the size of an "
-            "element.",
-            needed);
+      .help(
+          "describe them as [{}, 1, 1]: the bytes that cudnnGetRNNParamsSize returns, divided by the size of "
+          "an "
+          "element.",
+          needed);
 }
 
 bool is_required(const Param& param) {
   switch (param.id) {
-    case P::rnnDesc: case P::xDesc: case P::dxDesc: case P::yDesc: case P::dyDesc: case P::wDesc: case P::dwDesc:
-    case P::x: case P::dx: case P::y: case P::dy: case P::dw: case P::workSpace: case P::workspace:
-    case P::reserveSpace: case P::algoDesc: case P::linLayerMatDesc: case P::linLayerBiasDesc:
+    case P::rnnDesc:
+    case P::xDesc:
+    case P::dxDesc:
+    case P::yDesc:
+    case P::dyDesc:
+    case P::wDesc:
+    case P::dwDesc:
+    case P::x:
+    case P::dx:
+    case P::y:
+    case P::dy:
+    case P::dw:
+    case P::workSpace:
+    case P::workspace:
+    case P::reserveSpace:
+    case P::algoDesc:
+    case P::linLayerMatDesc:
+    case P::linLayerBiasDesc:
       return true;
     case P::w:
       return param.is_device_memory();
@@ -177,7 +201,7 @@ void missing_argument(Check& call) {
     if (call.is_null(param.id)) {
       call.reject("`{}` is null, but the call needs it", param.name())
           .blame(param.id)
-          .help("{}", param.is_device_memory() ? "check that its allocation succeeded."
+          .help("{}", param.is_device_memory()     ? "check that its allocation succeeded."
                       : param.role == Role::output ? "pass the address of a variable for cuDNN to write to."
                                                    : "create and set it before this call.");
       continue;
@@ -206,12 +230,14 @@ void missing_plan(Check& call) {
   const auto net = network_of(call);
   if (!net || net->algorithm != CUDNN_RNN_ALGO_PERSIST_DYNAMIC) return;
   const Description* rnn = call.descriptor(P::rnnDesc);
-  if (rnn->setter(Fn::cudnnSetPersistentRNNPlan) != nullptr || rnn->setter(Fn::cudnnBuildRNNDynamic) != nullptr)
+  if (rnn->setter(Fn::cudnnSetPersistentRNNPlan) != nullptr ||
+      rnn->setter(Fn::cudnnBuildRNNDynamic) != nullptr)
     return;
   call.reject("the RNN uses CUDNN_RNN_ALGO_PERSIST_DYNAMIC, but was given no plan")
       .blame(P::rnnDesc)
-      .help("make one for this batch size with cudnnCreatePersistentRNNPlan and pass it to "
-            "cudnnSetPersistentRNNPlan; or use CUDNN_RNN_ALGO_STANDARD.");
+      .help(
+          "make one for this batch size with cudnnCreatePersistentRNNPlan and pass it to "
+          "cudnnSetPersistentRNNPlan; or use CUDNN_RNN_ALGO_STANDARD.");
 }
 
 bool is_old_rnn_call(const Function& f) { return is_old(f) && f.has(P::handle) && f.has(P::rnnDesc); }
@@ -233,12 +259,14 @@ constexpr Rule rules[] = {
     manual({"rnn-step-count", "An RNN is given 0 time steps or fewer.", takes_steps, step_count}),
     manual({"rnn-steps-differ", "The time steps of an RNN's data differ in type or vector size.", takes_steps,
             steps_differ}),
-    manual({"rnn-step-batch", "The batch grows from one time step to the next, or differs between input and output.",
+    manual({"rnn-step-batch",
+            "The batch grows from one time step to the next, or differs between input and output.",
             takes_steps, step_batch}),
     manual({"rnn-step-strides", "A time step of an RNN's data is not contiguous.", takes_steps_or_one,
             step_strides}),
-    manual({"rnn-data-precision", "The type of an RNN's data doesn't go with its math precision or algorithm.",
-            takes_old_input, data_precision}),
+    manual({"rnn-data-precision",
+            "The type of an RNN's data doesn't go with its math precision or algorithm.", takes_old_input,
+            data_precision}),
     manual({"rnn-weights-type", "An RNN's weights don't have the type of its data.", takes_weight_type,
             weights_type}),
     manual({"rnn-weights-too-small", "The filter descriptor of an RNN's weights has too few elements.",

@@ -31,8 +31,12 @@ std::optional<RnnData> sequences_of(const Call& call, P param) {
   if (found->role != Role::object_array) return call.rnn_data(param);
   const auto first = Tensor::of(call.descriptor(param, 0));
   if (!first) return std::nullopt;
-  return RnnData{first->type,    CUDNN_RNN_DATA_LAYOUT_SEQ_MAJOR_PACKED,
-                 call.integer(P::seqLength), first->dims[0], first->dims[1], {}};
+  return RnnData{first->type,
+                 CUDNN_RNN_DATA_LAYOUT_SEQ_MAJOR_PACKED,
+                 call.integer(P::seqLength),
+                 first->dims[0],
+                 first->dims[1],
+                 {}};
 }
 
 Operand input_of(const Call& call) {
@@ -113,8 +117,9 @@ bool check_dropout_states(Check& call, P holder, P dropout) {
               values->real(P::dropout), name_of(dropout))
       .blame(holder)
       .show(std::string(name_of(dropout)), "states null", view.description->set_at())
-      .help("allocate the bytes that cudnnDropoutGetStatesSize returns, and pass them to "
-            "cudnnSetDropoutDescriptor as `states`. For no dropout, pass a probability of 0.");
+      .help(
+          "allocate the bytes that cudnnDropoutGetStatesSize returns, and pass them to "
+          "cudnnSetDropoutDescriptor as `states`. For no dropout, pass a probability of 0.");
   return false;
 }
 

@@ -22,7 +22,7 @@ std::optional<Network> network_of(const Call& call);
 // The sequences of a parameter: an RNN data descriptor, or the older API's tensor for each time step, which
 // has no `lengths` and counts as packed.
 std::optional<RnnData> sequences_of(const Call& call, P param);
-Operand input_of(const Call& call);   // `xDesc` or `dxDesc`
+Operand input_of(const Call& call);     // `xDesc` or `dxDesc`
 bool has_padding(const RnnData& data);  // whether any sequence is shorter than the longest allowed
 // cuDNN takes the axes in any order, as long as they leave no gap.
 bool is_gapless(const Tensor& tensor);

@@ -49,8 +49,9 @@ void persistent_refused(Check& call) {
               net->hidden_size, gpu_name(call))
       .blame(P::rnnDesc)
       .show(input_of(call).param)
-      .note("a persistent kernel keeps the recurrent weights on the chip, so its limits depend on the GPU, the "
-            "type and the pass. No rule finds another fault in the call.")
+      .note(
+          "a persistent kernel keeps the recurrent weights on the chip, so its limits depend on the GPU, the "
+          "type and the pass. No rule finds another fault in the call.")
       .quote_cudnn()
       .help("use CUDNN_RNN_ALGO_STANDARD for all passes, or a smaller hidden size.");
 }
@@ -65,7 +66,8 @@ void plan_mismatch(Check& call) {
               build->args().integer(P::miniBatch))
       .blame(input_of(call).param, P::rnnDesc)
       .note("cudnnBuildRNNDynamic compiled it at {}.", call.environment().where(build->site()))
-      .help("call cudnnBuildRNNDynamic again whenever the batch size changes, or use CUDNN_RNN_ALGO_STANDARD.");
+      .help(
+          "call cudnnBuildRNNDynamic again whenever the batch size changes, or use CUDNN_RNN_ALGO_STANDARD.");
 }
 
 constexpr Rule rules[] = {

@@ -39,10 +39,11 @@ void empty_data(Check& call) {
     if (value > 0) continue;
     call.reject("{} of the RNN's data is {}", size.text(), value)
         .blame(size.param)
-        .help("{}", value < 0 ? "cuDNN infers no sizes, so pass the real one; if it is computed, check for an "
-                                "integer overflow."
-                              : "the data is empty: check the slice or the last batch that produced it, and "
-                                "skip the call when nothing is left.");
+        .help("{}", value < 0
+                        ? "cuDNN infers no sizes, so pass the real one; if it is computed, check for an "
+                          "integer overflow."
+                        : "the data is empty: check the slice or the last batch that produced it, and "
+                          "skip the call when nothing is left.");
   }
 }
 
@@ -58,23 +59,27 @@ void data_type(Check& call) {
 void sequence_too_long(Check& call) {
   const RnnData data = RnnData::from_setter(call);
   if (data.max_length <= most_steps || !call.version().at_least(8)) return;
-  Finding& finding = call.reject("the sequence length (`maxSeqLength`) is {}, but cuDNN's RNNs take at most {} steps",
-                                 grouped(data.max_length), grouped(most_steps))
-                         .blame(P::maxSeqLength)
-                         .show(P::batchSize)
-                         .show(P::vectorSize);
+  Finding& finding =
+      call.reject("the sequence length (`maxSeqLength`) is {}, but cuDNN's RNNs take at most {} steps",
+                  grouped(data.max_length), grouped(most_steps))
+          .blame(P::maxSeqLength)
+          .show(P::batchSize)
+          .show(P::vectorSize);
   if (!data.lengths.empty() && longest(data) <= most_steps) {
     finding.help("the longest sequence has only {}: pad to that length.", counted(longest(data), "step"));
     return;
   }
   const int64_t pieces = (data.max_length + most_steps - 1) / most_steps;
   finding
-      .help("split the sequence along time, into {} pieces of at most {} steps, and pass the final state of each "
-            "piece as the initial state of the next. For a unidirectional RNN the result is the same.",
-            grouped(pieces), grouped((data.max_length + pieces - 1) / pieces))
-      .help("If {} is the batch size, the axes are swapped: PyTorch reads [time, batch, features] unless "
-            "`batch_first=True`.",
-            grouped(data.max_length));
+      .help(
+          "split the sequence along time, into {} pieces of at most {} steps, and pass the final state of "
+          "each "
+          "piece as the initial state of the next. For a unidirectional RNN the result is the same.",
+          grouped(pieces), grouped((data.max_length + pieces - 1) / pieces))
+      .help(
+          "If {} is the batch size, the axes are swapped: PyTorch reads [time, batch, features] unless "
+          "`batch_first=True`.",
+          grouped(data.max_length));
 }
 
 void sequence_length(Check& call) {
@@ -107,8 +112,9 @@ void packed_order(Check& call) {
   if (!data || !call.version().at_least(9)) return;
   for (int64_t i = 1; i < data->lengths.size(); ++i) {
     if (data->lengths[i] <= data->lengths[i - 1]) continue;
-    call.reject("packed sequences go from longest to shortest, but sequence {} has length {} and the next has {}",
-                i - 1, data->lengths[i - 1], data->lengths[i])
+    call.reject(
+            "packed sequences go from longest to shortest, but sequence {} has length {} and the next has {}",
+            i - 1, data->lengths[i - 1], data->lengths[i])
         .blame(P::seqLengthArray, P::layout)
         .help("sort the batch by length before packing it, or pad it and use an unpacked layout.");
     return;
@@ -121,9 +127,11 @@ void packed_longest(Check& call) {
   call.reject("the longest packed sequence has length {}, but `maxSeqLength` is {}", longest(*data),
               data->max_length)
       .blame(P::maxSeqLength, P::seqLengthArray, P::layout)
-      .help("packed data has no padding, so make `maxSeqLength` {}. If the data is padded to {}, use an unpacked "
-            "layout.",
-            longest(*data), counted(data->max_length, "step"));
+      .help(
+          "packed data has no padding, so make `maxSeqLength` {}. If the data is padded to {}, use an "
+          "unpacked "
+          "layout.",
+          longest(*data), counted(data->max_length, "step"));
 }
 
 void lengths_request(Check& call) {
@@ -147,9 +155,11 @@ constexpr Rule rules[] = {
     {"rnn-data-type", "RNNs don't support the type of the data.", on_setter, data_type},
     {"rnn-sequence-too-long", "A sequence for an RNN has more than 65,535 steps.", on_setter,
      sequence_too_long},
-    {"rnn-sequence-length", "The length of one sequence is negative, above the maximum, or 0 where it can't be.",
-     on_setter, sequence_length},
-    {"rnn-packed-order", "Packed sequences are not sorted from longest to shortest.", on_setter, packed_order},
+    {"rnn-sequence-length",
+     "The length of one sequence is negative, above the maximum, or 0 where it can't be.", on_setter,
+     sequence_length},
+    {"rnn-packed-order", "Packed sequences are not sorted from longest to shortest.", on_setter,
+     packed_order},
     {"rnn-packed-longest", "No packed sequence is as long as the stated maximum.", on_setter, packed_longest},
     {"rnn-lengths-request", "Sequence lengths are read into a null array, or a negative number of them.",
      on<Fn::cudnnGetRNNDataDescriptor>, lengths_request},

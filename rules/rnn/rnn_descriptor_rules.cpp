@@ -51,18 +51,18 @@ void projection_size(Check& call) {
   call.reject("the projection size (`{}`) is {}, more than the hidden size of {}", name_of(projection),
               net->projected_size, net->hidden_size)
       .blame(projection, held_in(call, P::hiddenSize))
-      .help("a projection only shrinks the state: pass less than {0}, or {0} for no projection. Check whether "
-            "the two sizes are swapped.",
-            net->hidden_size);
+      .help(
+          "a projection only shrinks the state: pass less than {0}, or {0} for no projection. Check whether "
+          "the two sizes are swapped.",
+          net->hidden_size);
 }
 
 void projection_unsupported(Check& call) {
   const auto net = requested_network(call);
   if (!net || net->projected_size <= 0 || net->projected_size >= net->hidden_size) return;
   const P projection = call.first_of({P::projSize, P::recProjSize});
-  const std::string fact =
-      text("the hidden size {} is projected to {} (`{}`)", net->hidden_size, net->projected_size,
-           name_of(projection));
+  const std::string fact = text("the hidden size {} is projected to {} (`{}`)", net->hidden_size,
+                                net->projected_size, name_of(projection));
   if (net->cell != CUDNN_LSTM && !call.is_blamed(P::cellMode)) {
     call.reject("{} in a {}, but only an LSTM can project", fact, net->cell_name())
         .blame(projection, held_in(call, P::hiddenSize), held_in(call, P::cellMode))
@@ -109,7 +109,8 @@ void unknown_flags(Check& call) {
   const P flags = call.first_of({P::auxFlags, P::paddingMode});
   const auto value = static_cast<int32_t>(call.integer(flags));
   if ((value & ~CUDNN_RNN_PADDED_IO_ENABLED) == 0) return;
-  call.reject("the RNN's flags (`{}`) are {}, which sets a bit that cuDNN doesn't know", name_of(flags), value)
+  call.reject("the RNN's flags (`{}`) are {}, which sets a bit that cuDNN doesn't know", name_of(flags),
+              value)
       .blame(flags)
       .help("pass CUDNN_RNN_PADDED_IO_ENABLED (1) or CUDNN_RNN_PADDED_IO_DISABLED (0).");
 }
@@ -118,8 +119,9 @@ void clip_range(Check& call) {
   const double low = call.real(P::lclip);
   const double high = call.real(P::rclip);
   if (low <= high || is_unconfirmed(call)) return;
-  call.reject("the LSTM's cell state is to be clipped from {:g} (`lclip`) to {:g} (`rclip`), which is no range",
-              low, high)
+  call.reject(
+          "the LSTM's cell state is to be clipped from {:g} (`lclip`) to {:g} (`rclip`), which is no range",
+          low, high)
       .blame(P::lclip, P::rclip)
       .help("{}", std::isnan(low) || std::isnan(high)
                       ? "check where the NaN comes from; for no bound on one side, pass an infinity."
@@ -137,7 +139,8 @@ void plan_batch(Check& call) {
 void plan_too_large(Check& call) {
   const auto net = Network::of(call.descriptor(P::rnnDesc));
   const int32_t code = call.status()->code();
-  if (!net || (code != CUDNN_STATUS_NOT_SUPPORTED_SHARED_MEMORY_INSUFFICIENT && code != CUDNN_STATUS_NOT_SUPPORTED))
+  if (!net ||
+      (code != CUDNN_STATUS_NOT_SUPPORTED_SHARED_MEMORY_INSUFFICIENT && code != CUDNN_STATUS_NOT_SUPPORTED))
     return;
   const P batch = call.first_of({P::miniBatch, P::minibatch});
   call.reject("a persistent kernel for a hidden size of {} and a batch of {} doesn't fit this GPU",
@@ -156,7 +159,8 @@ constexpr auto on_setters_and = on<Fn::cudnnSetRNNDescriptor, Fn::cudnnSetRNNDes
                                    Fn::cudnnSetRNNDescriptor_v6, Fn::cudnnSetRNNDescriptor_v8, Others...>;
 
 constexpr Rule rules[] = {
-    {"rnn-empty-size", "An RNN's input size, hidden size, projection size or number of layers is 0 or negative.",
+    {"rnn-empty-size",
+     "An RNN's input size, hidden size, projection size or number of layers is 0 or negative.",
      on_setters_and<Fn::cudnnSetRNNProjectionLayers>, empty_size},
     {"rnn-projection-size", "An RNN's projection is larger than its hidden size.", on_projections,
      projection_size},
@@ -173,8 +177,8 @@ constexpr Rule rules[] = {
     {"rnn-clip-range", "The lower bound for clipping an LSTM's cell state is above the upper, or one is NaN.",
      on<Fn::cudnnRNNSetClip, Fn::cudnnRNNSetClip_v8, Fn::cudnnRNNSetClip_v9>, clip_range},
     {"rnn-plan-batch", "A persistent RNN is compiled for a batch of 0 or less.", on_plans, plan_batch},
-    {"rnn-plan-too-large", "The kernel of the dynamic persistent RNN algorithm doesn't fit the GPU.", on_plans,
-     plan_too_large, Stage::diagnosis},
+    {"rnn-plan-too-large", "The kernel of the dynamic persistent RNN algorithm doesn't fit the GPU.",
+     on_plans, plan_too_large, Stage::diagnosis},
 };
 
 }  // namespace

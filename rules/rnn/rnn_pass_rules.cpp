@@ -14,7 +14,8 @@ void input_type(Check& call) {
   const Operand input = input_of(call);
   const auto x = sequences_of(call, input.param);
   if (!net || !x || !net->type || x->type == *net->type) return;
-  call.reject("{} is {}, but the RNN is set up for {}", input.text(), type_name(x->type), type_name(*net->type))
+  call.reject("{} is {}, but the RNN is set up for {}", input.text(), type_name(x->type),
+              type_name(*net->type))
       .blame(input.param, P::rnnDesc)
       .help("cast the input to {}, or convert the RNN and its weights to {}.", type_name(*net->type),
             type_name(x->type));
@@ -28,8 +29,9 @@ void input_size(Check& call) {
   call.reject("{} has {} a step, but the RNN's input size is {}", input.text(),
               counted(x->vector_size, "feature"), *net->input_size)
       .blame(input.param, P::rnnDesc)
-      .help("`vectorSize` and `inputSize` must be equal: check the layer before the RNN, and the order of the "
-            "input's axes.");
+      .help(
+          "`vectorSize` and `inputSize` must be equal: check the layer before the RNN, and the order of the "
+          "input's axes.");
 }
 
 // "2 directions * hidden size 16"
@@ -95,7 +97,8 @@ void sequences_differ(Check& call) {
     if (!said) continue;
     call.reject("{} {}, but {} {}", input.text(), said->first, operand.text(), said->second)
         .blame(input.param, operand.param)
-        .help("the two may differ in their vector size alone: set both from the same values, for each batch.");
+        .help(
+            "the two may differ in their vector size alone: set both from the same values, for each batch.");
     return;
   }
 }
@@ -111,9 +114,10 @@ void padded_io(Check& call) {
   call.reject("{} has a padded (unpacked) layout, but the RNN descriptor lacks CUDNN_RNN_PADDED_IO_ENABLED",
               input.text())
       .blame(input.param, P::rnnDesc)
-      .help("pass CUDNN_RNN_PADDED_IO_ENABLED {}, and ask for the buffer sizes again. Or pack the data, as "
-            "CUDNN_RNN_DATA_LAYOUT_SEQ_MAJOR_PACKED.",
-            net->type ? "as `auxFlags` of cudnnSetRNNDescriptor_v8" : "to cudnnSetRNNPaddingMode");
+      .help(
+          "pass CUDNN_RNN_PADDED_IO_ENABLED {}, and ask for the buffer sizes again. Or pack the data, as "
+          "CUDNN_RNN_DATA_LAYOUT_SEQ_MAJOR_PACKED.",
+          net->type ? "as `auxFlags` of cudnnSetRNNDescriptor_v8" : "to cudnnSetRNNPaddingMode");
 }
 
 struct State {
@@ -165,15 +169,17 @@ void state_shape(Check& call) {
     while (axis < wanted.size() && tensor->dims[axis] == wanted[axis]) ++axis;
     if (axis == wanted.size()) continue;
     const char* size = !state.is_cell && net->is_projected() ? "projection size" : "hidden size";
-    const std::array reasons{text("{} * {} = {}", counted(net->layers, "layer"),
-                                  counted(net->directions, "direction"), wanted[0]),
-                             text("the input's batch is {}", wanted[1]), text("the {} is {}", size, wanted[2])};
-    Finding& finding = call.reject("{} has shape {}, but this RNN and its input need {}",
-                                   state.descriptor.text(), tensor->dims.text(), wanted.text())
-                           .blame(axis == 1 ? input_of(call).param : P::rnnDesc, param)
-                           .mark(param, axis, reasons[axis])
-                           .help("a state is [layers * directions, batch, {}], whatever the input's layout.", size);
-    if (axis == 1) finding.help("A state that is kept from one batch to the next doesn't fit a smaller last batch.");
+    const std::array reasons{
+        text("{} * {} = {}", counted(net->layers, "layer"), counted(net->directions, "direction"), wanted[0]),
+        text("the input's batch is {}", wanted[1]), text("the {} is {}", size, wanted[2])};
+    Finding& finding =
+        call.reject("{} has shape {}, but this RNN and its input need {}", state.descriptor.text(),
+                    tensor->dims.text(), wanted.text())
+            .blame(axis == 1 ? input_of(call).param : P::rnnDesc, param)
+            .mark(param, axis, reasons[axis])
+            .help("a state is [layers * directions, batch, {}], whatever the input's layout.", size);
+    if (axis == 1)
+      finding.help("A state that is kept from one batch to the next doesn't fit a smaller last batch.");
   }
 }
 
@@ -188,6 +194,21 @@ void state_strides(Check& call) {
   }
 }
 
+// cuDNN looks at a state's type only where it has to reorder the batch.
+void state_type(Check& call) {
+  const auto x = sequences_of(call, input_of(call).param);
+  if (!x || x->is_packed() || !call.status()->is_bad_param()) return;
+  for (const State& state : states_of(call)) {
+    const auto tensor = call.tensor(state.descriptor.param);
+    if (!tensor || is_rnn_type(call, tensor->type)) continue;
+    call.reject("{} is {}, but the RNN's data is {}", state.descriptor.text(), type_name(tensor->type),
+                type_name(x->type))
+        .blame(state.descriptor.param)
+        .show(input_of(call).param)
+        .help("cast the state to {}.", type_name(x->type));
+  }
+}
+
 void state_descriptor(Check& call) {
   const auto net = network_of(call);
   for (const State& state : states_of(call)) {
@@ -195,13 +216,15 @@ void state_descriptor(Check& call) {
     const Description* description = call.descriptor(param);
     const bool is_unset = description != nullptr && description->was_never_set();
     if ((!call.is_null(param) && !(is_unset && call.has_failed())) || call.is_blamed(param)) continue;
-    Finding& finding = call.reject("{} is passed in `{}`, but its descriptor `{}` {}", state.descriptor.noun,
-                                   name_of(state.data), name_of(param), is_unset ? "was never set" : "is null")
-                           .blame(param, state.data);
+    Finding& finding =
+        call.reject("{} is passed in `{}`, but its descriptor `{}` {}", state.descriptor.noun,
+                    name_of(state.data), name_of(param), is_unset ? "was never set" : "is null")
+            .blame(param, state.data);
     if (state.is_cell && net && net->cell != CUDNN_LSTM) {
       finding.help("a {} has no cell state: pass null for its pointers too.", net->cell_name());
     } else {
-      finding.help("describe the state; or pass null for its pointers too, to start from zeros and keep nothing.");
+      finding.help(
+          "describe the state; or pass null for its pointers too, to start from zeros and keep nothing.");
     }
   }
 }
@@ -230,11 +253,15 @@ constexpr Rule rules[] = {
      output_size},
     {"rnn-sequences-differ", "An RNN's input and output differ in type, layout, batch or sequence lengths.",
      is_rnn_pass, sequences_differ},
-    {"rnn-padded-io", "The data has an unpacked layout, but the RNN descriptor doesn't enable padded input and "
-     "output.", is_rnn_pass, padded_io},
+    {"rnn-padded-io",
+     "The data has an unpacked layout, but the RNN descriptor doesn't enable padded input and "
+     "output.",
+     is_rnn_pass, padded_io},
     {"rnn-state-shape", "A hidden or cell state is not [layers * directions, batch, size].", is_rnn_pass,
      state_shape},
     {"rnn-state-strides", "A hidden or cell state is not contiguous.", is_rnn_pass, state_strides},
+    {"rnn-state-type", "A hidden or cell state doesn't have a floating-point type.", is_rnn_pass, state_type,
+     Stage::diagnosis},
     {"rnn-state-descriptor", "A hidden or cell state is passed without its descriptor.", is_rnn_pass,
      state_descriptor},
     {"rnn-gradient-mode", "An RNN is asked to overwrite its weight gradients, not to add to them.",

@@ -11,9 +11,10 @@ void layer_index(Check& call) {
   call.reject("the layer index (`pseudoLayer`) is {}, but an RNN of {} and {} has only 0 to {}", index,
               counted(net->layers, "layer"), counted(net->directions, "direction"), net->pseudo_layers() - 1)
       .blame(P::pseudoLayer, P::rnnDesc)
-      .help("{}", net->directions == 2 ? "pass 2 * layer for the forward direction and 2 * layer + 1 for the "
-                                         "backward one, counting layers from 0."
-                                       : "count layers from 0; only a bidirectional RNN has two indices a layer.");
+      .help("{}", net->directions == 2
+                      ? "pass 2 * layer for the forward direction and 2 * layer + 1 for the "
+                        "backward one, counting layers from 0."
+                      : "count layers from 0; only a bidirectional RNN has two indices a layer.");
 }
 
 void matrix_index(Check& call) {
@@ -27,8 +28,9 @@ void matrix_index(Check& call) {
   call.reject("the matrix index (`linLayerID`) is {}, but a layer of this {} has only 0 to {}", index,
               net->cell_name(), net->is_projected() ? most_taken : count - 1)
       .blame(P::linLayerID, P::rnnDesc)
-      .help("loop over 2 matrices a layer for a plain RNN, 6 for a GRU and 8 for an LSTM, whose projection is "
-            "index 8.");
+      .help(
+          "loop over 2 matrices a layer for a plain RNN, 6 for a GRU and 8 for an LSTM, whose projection is "
+          "index 8.");
 }
 
 void weight_outputs(Check& call) {
@@ -36,11 +38,12 @@ void weight_outputs(Check& call) {
     if (call.is_null(descriptor) == call.is_null(address)) continue;
     const bool crashes = call.is_null(address);
     const Prediction unchecked = call.version().major == 9 ? Prediction::crash : Prediction::harm;
-    Finding& finding = call.predict(crashes ? unchecked : Prediction::rejected, "`{}` is null, but `{}` is not",
-                                    name_of(crashes ? address : descriptor), name_of(crashes ? descriptor : address))
-                           .blame(descriptor, address)
-                           .help("pass both to learn the shape and the address of the {}, or null for both.",
-                                 descriptor == P::mDesc ? "matrix" : "bias");
+    Finding& finding =
+        call.predict(crashes ? unchecked : Prediction::rejected, "`{}` is null, but `{}` is not",
+                     name_of(crashes ? address : descriptor), name_of(crashes ? descriptor : address))
+            .blame(descriptor, address)
+            .help("pass both to learn the shape and the address of the {}, or null for both.",
+                  descriptor == P::mDesc ? "matrix" : "bias");
     if (crashes) finding.note("cuDNN doesn't check for this, and crashes the process.");
   }
 }
@@ -64,12 +67,13 @@ void too_many_weights(Check& call) {
   call.warn("the RNN has {} weights, but cuDNN can count only {} (2^31 - 1)", grouped(count), grouped(most))
       .blame(P::rnnDesc)
       .note("cuDNN doesn't check for this: the size that it returns overflows, and is wrong.")
-      .help("{}", net->layers > 1 ? "run the layers as several RNNs, each with its own descriptor and weights."
-                                  : "use a smaller hidden size, or project the hidden state.");
+      .help("{}", net->layers > 1
+                      ? "run the layers as several RNNs, each with its own descriptor and weights."
+                      : "use a smaller hidden size, or project the hidden state.");
 }
 
-constexpr auto on_places = on<Fn::cudnnGetRNNWeightParams, Fn::cudnnGetRNNLinLayerMatrixParams,
-                              Fn::cudnnGetRNNLinLayerBiasParams>;
+constexpr auto on_places =
+    on<Fn::cudnnGetRNNWeightParams, Fn::cudnnGetRNNLinLayerMatrixParams, Fn::cudnnGetRNNLinLayerBiasParams>;
 
 constexpr Rule rules[] = {
     {"rnn-layer-index", "The weights of a layer that the RNN doesn't have are asked for.", on_places,

@@ -20,7 +20,9 @@ class OldNet(Net):
 
     def descriptor(self):
         modes = self.input_mode, self.direction_mode, self.cell, self.algo
-        return cudnn.SetRNNDescriptor_v6(HANDLE, RNN, self.hidden, self.layers, D("dropout"), *modes, self.math_precision)
+        return cudnn.SetRNNDescriptor_v6(
+            HANDLE, RNN, self.hidden, self.layers, D("dropout"), *modes, self.math_precision
+        )
 
     def project(self, size, unused=0):
         return [self.descriptor(), cudnn.SetRNNProjectionLayers(HANDLE, RNN, size, unused)]

@@ -84,9 +84,7 @@ EXAMPLES = [
         network(type=DOUBLE),
         [network(type=DOUBLE, algo=DYNAMIC), network(algo=STATIC)],
     ),
-    Example(
-        "rnn-persistent-bias", network(bias=NO_BIAS, algo=SMALL_H), network(bias=NO_BIAS), [network(algo=SMALL_H)]
-    ),
+    Example("rnn-persistent-bias", network(bias=NO_BIAS, algo=SMALL_H), network(bias=NO_BIAS), [network(algo=SMALL_H)]),
     Example("rnn-unknown-flags", network(flags=2), network(), [network(flags=0)]),
     Example(
         "rnn-clip-range",

@@ -8,6 +8,7 @@ namespace explain {
 namespace {
 
 std::atomic<Reporter*> started{nullptr};
+std::atomic<Engine*> running{nullptr};
 
 Reporter* start_reporter() {
   std::vector<std::string> complaints;
@@ -22,7 +23,8 @@ Reporter* start_reporter() {
 Engine* start_engine() {
   Reporter& reporter = process_reporter();
   reporter.ledger().note_cudnn_in_use();
-  return reporter.shows(Level::error) ? new Engine(all_rules(), process_environment(), reporter) : nullptr;
+  if (reporter.shows(Level::error)) running = new Engine(all_rules(), process_environment(), reporter);
+  return running;
 }
 
 }  // namespace
@@ -38,6 +40,8 @@ Engine* process_engine() {
   static Engine* const engine = start_engine();
   return engine;
 }
+
+Engine* running_engine() { return running; }
 
 void finish_process() noexcept {
   try {

@@ -9,6 +9,8 @@ namespace explain {
 Reporter& process_reporter();
 // Null at level `off`.
 Engine* process_engine();
+// Null until a cuDNN call has started it.
+Engine* running_engine();
 // Writes what waits for the exit, if anything does.
 void finish_process() noexcept;
 

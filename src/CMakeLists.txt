@@ -1,5 +1,5 @@
 add_library(explain_options INTERFACE)
-target_include_directories(explain_options INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(explain_options INTERFACE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_compile_options(explain_options INTERFACE -ffunction-sections -fdata-sections -fvisibility=hidden
   $<$<COMPILE_LANGUAGE:CXX>:-fvisibility-inlines-hidden>)
 target_link_libraries(explain_options INTERFACE explain_dependencies)

@@ -145,8 +145,20 @@ void bad_enumerator(Check& call) {
   }
 }
 
+void newer_enumerator(Check& call) {
+  for (const Param& param : call.function().params()) {
+    const Enumerator* member =
+        param.role == Role::enumerator ? find_enumerator(param.enumeration, call.integer(param.id)) : nullptr;
+    if (member == nullptr || member->since <= call.version().major || !call.has_failed()) continue;
+    call.reject("`{}` is {}, which cuDNN {} doesn't have", param.name(), member->name, call.version().text())
+        .blame(param.id)
+        .help("the program was built with the headers of cuDNN {} or later: run it with that release.",
+              member->since);
+  }
+}
+
 bool is_unset(const Check& call, const Param& param) {
-  if (param.role != Role::object || param.kind == Kind::handle || param.kind == Kind::backend) return false;
+  if (param.role != Role::object || !has_main_setter(param.kind)) return false;
   const Description* description = call.descriptor(param.id);
   return description != nullptr && description->was_never_set();
 }
@@ -207,6 +219,8 @@ constexpr Rule rules[] = {
      Stage::screened},
     {"bad-enumerator", "An argument is no member of its enumeration.", on_any<Role::enumerator>,
      bad_enumerator, Stage::screened},
+    {"newer-enumerator", "An enumerator belongs to a newer cuDNN than the one that is loaded.",
+     on_any<Role::enumerator>, newer_enumerator},
     {"unset-descriptor", "A descriptor was created, but never set.", on_any<Role::object>, unset_descriptor,
      Stage::screened},
     {"omitted-descriptor", "A descriptor that only some configurations need is null or was never set.",

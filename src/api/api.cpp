@@ -57,6 +57,10 @@ const Function* find_function(std::string_view name) {
   return found != std::end(functions) && found->name == name ? found : nullptr;
 }
 
+bool has_main_setter(Kind kind) {
+  return kind != Kind::handle && kind != Kind::persistent_rnn_plan && kind < Kind::fused_const_pack;
+}
+
 std::string_view name_of(P param) { return param_names[static_cast<size_t>(param)]; }
 
 std::string_view name_of(Kind kind) {

@@ -99,6 +99,7 @@ struct Function {
 const Function& function(Fn id);
 std::span<const Function> all_functions();
 const Function* find_function(std::string_view name);
+bool has_main_setter(Kind kind);  // false for those that are set attribute by attribute, or not at all
 std::string_view name_of(P param);
 std::string_view name_of(Kind kind);  // in words: "tensor descriptor"
 

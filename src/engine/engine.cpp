@@ -25,7 +25,7 @@ Engine::Engine(std::span<const Rules> rules, Environment& environment, Reporter&
     : environment_(environment),
       reporter_(reporter),
       level_(reporter.settings().level),
-      tracker_(environment.memory_reader()),
+      tracker_(environment),
       watchers_(make_watchers()) {
   plans_.reserve(function_count);
   for (const Function& function : all_functions()) plans_.push_back(Plan::make(function, rules, watchers_));
@@ -56,6 +56,7 @@ bool Interception::screen() {
            nullptr;
   };
   return irregular || any_param(plan_.harmful_nulls, [this](int i) { return words_[i] == 0; }) ||
+         any_param(plan_.paired_outputs, [this](int i) { return words_[i] == 0 && words_[i - 1] != 0; }) ||
          any_param(plan_.harmful_enumerators, is_bad_enumerator) ||
          (plan_.object_arrays != 0 && has_unsound_element());
 }

@@ -12,6 +12,7 @@ class Engine {
   Engine(std::span<const Rules> rules, Environment& environment, Reporter& reporter);
 
   Reporter& reporter() { return reporter_; }
+  Tracker& tracker() { return tracker_; }
 
  private:
   friend class Interception;

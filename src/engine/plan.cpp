@@ -18,7 +18,7 @@ uint16_t checked_bits(const Function& function, const Param& param) {
   // Frameworks try backend attributes that a release may lack, and go on without them.
   if (param.role == Role::object && param.kind != Kind::backend && param.kind != Kind::handle) {
     bits |= tag::failed_setter;
-    if (is_harmful(function, param, Misuse::unset)) bits |= tag::never_set;
+    if (has_main_setter(param.kind) && is_harmful(function, param, Misuse::unset)) bits |= tag::never_set;
   }
   return bits;
 }
@@ -38,6 +38,8 @@ Plan Plan::make(const Function& function, std::span<const Rules> rules,
           {i, param.role, static_cast<uint16_t>(param.kind), checked_bits(function, param)});
     }
     if (param.role == Role::object_created) plan.created = i;
+    if (param.role == Role::output && i > 0 && function.params()[i - 1].role == Role::object_filled)
+      plan.paired_outputs |= bit;
     if (param.role == Role::object_array) plan.object_arrays |= bit;
     if (param.role == Role::object_returned) plan.returned_objects |= bit;
     if (is_harmful(function, param, Misuse::null)) plan.harmful_nulls |= bit;

@@ -25,6 +25,7 @@ struct Plan {
   std::vector<ObjectParam> objects;
   uint64_t harmful_nulls = 0;  // a bit for each parameter
   uint64_t harmful_enumerators = 0;
+  uint64_t paired_outputs = 0;  // may be null only together with the descriptor before them
   uint64_t object_arrays = 0;
   uint64_t returned_objects = 0;
   int created = -1;       // the index of the parameter that receives a new object

@@ -9,7 +9,15 @@ namespace explain {
 namespace {
 
 void run(const Plan& plan, Stage stage, Check& check) {
-  for (const Rule* rule : plan.rules_at(stage)) check.run(*rule);
+  bool (*gate)(const Call&) = nullptr;
+  bool is_open = true;
+  for (const Rule* rule : plan.rules_at(stage)) {
+    if (rule->gate != gate) {
+      gate = rule->gate;
+      is_open = gate == nullptr || gate(check);
+    }
+    if (is_open) check.run(*rule);
+  }
 }
 
 Finding unexplained(const Call& call) {

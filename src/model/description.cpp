@@ -79,15 +79,19 @@ Description::Description(const Description& other)
       address_(other.address_),
       created_at_(other.created_at_),
       filled_at_(other.filled_at_),
+      context_(other.context_),
+      name_(other.name_),
       origin_(other.origin_),
       calls_(other.calls().begin(), other.calls().end()) {}
 
-void Description::reset(Kind kind, Word address, int32_t subtype, Site created_at) {
+void Description::reset(Kind kind, Word address, int32_t subtype, Site created_at, Word context) {
   forget_calls();
   kind_ = kind;
   address_ = address;
   subtype_ = subtype;
   created_at_ = created_at;
+  context_ = context;
+  name_.clear();
 }
 
 void Description::forget_calls() {
@@ -95,7 +99,7 @@ void Description::forget_calls() {
   used_ = 0;
   failures_ = 0;
   filled_by_ = Fn::count_;
-  origin_.reset();
+  origin_.description.reset();
 }
 
 void Description::erase(uint32_t slot) {
@@ -126,7 +130,7 @@ SavedCall& Description::record(const Args& call, Site site, Status status, Memor
   return saved;
 }
 
-void Description::mark_filled(Fn function, Site site, Snapshot origin) {
+void Description::mark_filled(Fn function, Site site, Origin origin) {
   forget_calls();
   filled_by_ = function;
   filled_at_ = site;

@@ -48,27 +48,38 @@ class SavedCall {
   std::vector<Child> children_;
 };
 
+// Where cudnnBackendGetAttribute took a descriptor's values from.
+struct Origin {
+  Snapshot description;
+  int32_t attribute = 0;
+  int32_t element = 0;
+};
+
 class Description {
  public:
   Description() = default;
   Description(const Description& other);  // takes only the calls in use
   Description& operator=(const Description&) = delete;
 
-  void reset(Kind kind, Word address, int32_t subtype, Site created_at);
+  void reset(Kind kind, Word address, int32_t subtype, Site created_at, Word context = 0);
   // Replaces the earlier call that set the same thing. A failed call replaces only an earlier failure.
   SavedCall& record(const Args& call, Site site, Status status, MemoryReader reader);
   // cuDNN wrote the descriptor itself, during a call to `function`.
-  void mark_filled(Fn function, Site site, Snapshot origin = nullptr);
+  void mark_filled(Fn function, Site site, Origin origin = {});
   // Gives a filled descriptor the values that a getter read back, in the form of the setter that would set
   // them.
   void record_read_back(const Args& setter);
   void forget_calls();
 
+  void set_name(std::string name) { name_ = std::move(name); }
+
+  const std::string& name() const { return name_; }  // given through the C API
   Kind kind() const { return kind_; }
   Word address() const { return address_; }
   int32_t subtype() const {
     return subtype_;
   }  // a backend descriptor's type, or the `ops` of a fused-ops object
+  Word context() const { return context_; }  // the CUDA context that a handle was created in, if known
   Site created_at() const { return created_at_; }
   Site set_at() const;  // of the main setter, else of the last one; null if there was none
 
@@ -83,7 +94,9 @@ class Description {
 
   bool is_filled() const { return filled_by_ != Fn::count_; }
   Fn filled_by() const { return filled_by_; }
-  const Description* origin() const { return origin_.get(); }  // the backend descriptor it was read out of
+  // The backend descriptor it was read out of, and its place there.
+  const Description* origin() const { return origin_.description.get(); }
+  const Origin& place_in_origin() const { return origin_; }
   bool was_never_set() const { return !is_filled() && main_setter() == nullptr && !has_failed_setter(); }
   bool is_finalized() const { return setter(Fn::cudnnBackendFinalize) != nullptr; }
 
@@ -99,7 +112,9 @@ class Description {
   Word address_ = 0;
   Site created_at_ = nullptr;
   Site filled_at_ = nullptr;
-  Snapshot origin_;
+  Word context_ = 0;
+  std::string name_;
+  Origin origin_;
   std::vector<SavedCall> calls_;
 };
 

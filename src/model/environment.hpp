@@ -55,6 +55,9 @@ struct LoadedLibrary {
 class Environment {
  public:
   virtual std::optional<Allocation> allocation(Word pointer) = 0;
+  virtual std::optional<bool> is_reachable(Word pointer) = 0;  // by kernels of the current context
+  // Whether the CPU can read there. Quick for a page that it was lately asked about.
+  virtual bool is_host_readable(Word address, size_t bytes) = 0;
   virtual const Gpu* gpu() = 0;  // of the current context
   virtual std::optional<Word> current_context() = 0;
   virtual std::optional<Word> context_of_stream(Word stream) = 0;

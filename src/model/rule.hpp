@@ -37,6 +37,8 @@ struct Rule {
   void (*check)(Check&);
   Stage stage = Stage::rejection;
   Evidence evidence = Evidence::confirmed;
+  // A quick test of whether `check` could find anything. Neighbouring rules that share one pay for it once.
+  bool (*gate)(const Call&) = nullptr;
 };
 
 using Rules = std::span<const Rule>;

@@ -43,12 +43,13 @@ void Tracker::created(const Args& call, int index, Site site, Status status) {
   }
   if (call.word_at(index) == 0) return;
   const Word address = to_word(*to_pointer<void*>(call.word_at(index)));
+  const Kind kind = call.function().params()[index].kind;
+  const Word context = kind == Kind::handle ? environment_.current_context().value_or(0) : 0;
   Object* object = address != 0 ? table_.claim(address) : nullptr;
   if (object == nullptr) return;
-  const Kind kind = call.function().params()[index].kind;
   // The only other argument of a creator that has a subtype is that subtype.
   const auto subtype = static_cast<int32_t>(call.function().param_count == 2 ? call.word_at(1 - index) : 0);
-  object->description.reset(kind, address, subtype, site);
+  object->description.reset(kind, address, subtype, site, context);
   object->tag.store(static_cast<uint16_t>(kind) | tag::never_set, relaxed);
   object->garbled.store(false, relaxed);
   object->end_write();
@@ -81,7 +82,7 @@ void Tracker::keep_children(SavedCall& saved) {
   }
 }
 
-void Tracker::filled(Object& object, Fn function, Site site, Snapshot origin) {
+void Tracker::filled(Object& object, Fn function, Site site, Origin origin) {
   edit(object, site, 0,
        [&](Description& description) { description.mark_filled(function, site, std::move(origin)); });
 }
@@ -102,13 +103,14 @@ void Tracker::read_out(const Args& get_attribute, Site site) {
     count = std::min(count, *written);
   if (elements == nullptr || count <= 0) return;
   const Snapshot origin = snapshot(get_attribute.word(P::descriptor));
+  const auto attribute = static_cast<int32_t>(get_attribute.integer(P::attributeName));
   for (int64_t i = 0; i < count; ++i) {
     Object* object = find(to_word(elements[i]));
     if (object == nullptr) continue;
     if (object->is_destroyed()) {
       returned(to_word(elements[i]));
     } else {
-      filled(*object, Fn::cudnnBackendGetAttribute, site, origin);
+      filled(*object, Fn::cudnnBackendGetAttribute, site, {origin, attribute, static_cast<int32_t>(i)});
     }
   }
 }
@@ -125,6 +127,15 @@ void Tracker::destroying(Object& object, Site site) {
 void Tracker::survived_destruction(Object& object) {
   object.garbled.store(true, relaxed);
   object.tag.store(0, relaxed);
+}
+
+void Tracker::name(Word address, std::string_view name) {
+  constexpr size_t longest = 200;
+  std::string copy(name.substr(0, longest));
+  Object* object = find(address);
+  if (object == nullptr || !object->try_write()) return;
+  object->description.set_name(std::move(copy));
+  object->end_write();
 }
 
 Snapshot Tracker::snapshot(Word address) {

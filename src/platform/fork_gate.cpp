@@ -11,6 +11,7 @@ namespace {
 
 std::atomic<int> threads_inside{0};
 std::atomic<int> forks_waiting{0};
+std::atomic<uint64_t> forks{0};
 thread_local int depth = 0;
 
 // Bounded, since a thread that we wait for may itself wait for a lock of the program's.
@@ -42,6 +43,7 @@ void before_fork() {
 void in_parent() { --forks_waiting; }
 
 void in_child() {
+  ++forks;
   forks_waiting = 0;
   threads_inside = own_share();
 }
@@ -53,6 +55,8 @@ ForkGate::ForkGate() {
   if (!registered && !registered.exchange(true)) platform::on_fork(before_fork, in_parent, in_child);
   if (depth++ == 0 && !wait_until(try_enter)) ++threads_inside;
 }
+
+uint64_t ForkGate::forks_so_far() { return forks; }
 
 ForkGate::~ForkGate() {
   if (--depth == 0) --threads_inside;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+
 namespace explain {
 
 // Holds back fork() while in scope. Every lock of ours, and every use of the loader's, lies within one, so a
@@ -10,6 +12,9 @@ class ForkGate {
   ~ForkGate();
   ForkGate(const ForkGate&) = delete;
   ForkGate& operator=(const ForkGate&) = delete;
+
+  // Grows by one in each child: a cheap way to notice that state was inherited.
+  static uint64_t forks_so_far();
 };
 
 }  // namespace explain

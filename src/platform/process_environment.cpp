@@ -34,6 +34,7 @@ class DriverFunction {
 enum PointerAttribute : int {
   context = 1,
   memory_type = 2,
+  device_pointer = 3,
   is_managed = 8,
   ordinal = 9,
   start = 11,
@@ -41,6 +42,20 @@ enum PointerAttribute : int {
 };
 enum MemoryType : unsigned { no_memory = 0, host_memory = 1 };
 enum DeviceAttribute : int { capability_major = 75, capability_minor = 76, pageable_memory_access = 88 };
+
+constexpr Word page_size = 4096;
+
+// Programs keep their scaling factors in a few places, so each thread remembers the last pages that it could
+// read. One that was unmapped since belongs to a dangling pointer, which cuDNN is about to read as well.
+bool is_readable_page(Word page) {
+  thread_local std::array<Word, 16> readable{};
+  Word& known = readable[page % readable.size()];
+  if (known == page) return page != 0;
+  char byte = 0;
+  if (!platform::read_memory(&byte, to_pointer(page * page_size), 1)) return false;
+  known = page;
+  return true;
+}
 
 class ProcessEnvironment final : public Environment {
  public:
@@ -56,6 +71,16 @@ class ProcessEnvironment final : public Environment {
                  : type == host_memory ? Allocation::Type::pinned
                                        : Allocation::Type::device;
     return found;
+  }
+
+  std::optional<bool> is_reachable(Word pointer) override {
+    if (current_context().value_or(0) == 0) return std::nullopt;
+    Word mapped = 0;
+    return pointer_attribute_(&mapped, device_pointer, pointer);
+  }
+
+  bool is_host_readable(Word address, size_t bytes) override {
+    return is_readable_page(address / page_size) && is_readable_page((address + bytes - 1) / page_size);
   }
 
   const Gpu* gpu() override {
@@ -104,6 +129,7 @@ class ProcessEnvironment final : public Environment {
   }
 
   DriverFunction<unsigned, const int*, void**, Word> pointer_attributes_{"cuPointerGetAttributes"};
+  DriverFunction<Word*, int, Word> pointer_attribute_{"cuPointerGetAttribute"};
   DriverFunction<int*> current_device_{"cuCtxGetDevice"};
   DriverFunction<Word*> current_context_{"cuCtxGetCurrent"};
   DriverFunction<Word, Word*> stream_context_{"cuStreamGetCtx"};

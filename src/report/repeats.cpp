@@ -13,7 +13,12 @@ Repeats::Occurrence Repeats::count(uint64_t key, const std::string& title) {
   }
   Entry& entry = entries_[key];
   if (++entry.count == 1) entry.title = title;
-  return {entry.count == 1, held_back(entry) == 0, entry.count == shown_};
+  return {entry.count == 1, held_back(entry) == 0, entry.count == shown_, entry.rendered};
+}
+
+void Repeats::keep(uint64_t key, std::shared_ptr<const Rendered> rendered) {
+  const auto found = entries_.find(key);
+  if (found != entries_.end()) found->second.rendered = std::move(rendered);
 }
 
 std::vector<std::string> Repeats::take_summary() {

@@ -5,12 +5,14 @@
 #include <unordered_map>
 #include <vector>
 
+#include "report/thread_notes.hpp"
+
 namespace explain {
 
 // Counts how often each finding has come up, in bounded memory.
 class Repeats {
  public:
-  static constexpr size_t most_remembered = 4096;
+  static constexpr size_t most_remembered = 2048;
 
   explicit Repeats(uint64_t shown) : shown_(shown) {}
 
@@ -18,8 +20,11 @@ class Repeats {
     bool is_first;
     bool is_shown;
     bool is_last_shown;
+    std::shared_ptr<const Rendered> earlier;
   };
   Occurrence count(uint64_t key, const std::string& title);
+  // Keeps a report's text, so that a repeat can be handed to the program without being made again.
+  void keep(uint64_t key, std::shared_ptr<const Rendered> rendered);
   // A line for each finding that was held back. Counting starts again.
   std::vector<std::string> take_summary();
 
@@ -27,6 +32,7 @@ class Repeats {
   struct Entry {
     uint64_t count = 0;
     std::string title;
+    std::shared_ptr<const Rendered> rendered;
   };
   uint64_t held_back(const Entry& entry) const {
     return shown_ > 0 && entry.count > shown_ ? entry.count - shown_ : 0;

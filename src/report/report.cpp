@@ -4,7 +4,8 @@
 #include <charconv>
 
 #include "model/describe.hpp"
-#include "platform/frames.hpp"
+#include "platform/fork_gate.hpp"
+#include "report/call_stack.hpp"
 
 namespace explain {
 namespace {
@@ -16,19 +17,6 @@ std::optional<int64_t> rank_of_process() {
     if (std::from_chars(value.data(), value.data() + value.size(), rank).ec == std::errc()) return rank;
   }
   return std::nullopt;
-}
-
-std::vector<platform::Frame> stack_from(Site site) {
-  constexpr size_t most_frames = 6;
-  std::vector<platform::Frame> stack;
-  for (Site address : platform::native_stack(site, most_frames)) {
-    for (platform::Frame& frame : platform::symbolize(address)) {
-      if (!stack.empty() && file_name(frame.library).starts_with("libc.so")) return stack;
-      stack.push_back(std::move(frame));
-      if (stack.back().function == "main" || stack.size() == most_frames) return stack;
-    }
-  }
-  return stack;
 }
 
 void describe_parameter(const Call& call, const Param& param, Report::Row& row) {
@@ -45,6 +33,7 @@ void describe_parameter(const Call& call, const Param& param, Report::Row& row) 
     return;
   }
   row.value = describe(*view.description);
+  if (!view.description->name().empty()) row.label += text(" \"{}\"", printable(view.description->name()));
   Site set_at = view.description->set_at();
   row.set_at = set_at != nullptr ? at("set", set_at) : at("created", view.description->created_at());
 }
@@ -56,6 +45,7 @@ Process Process::current() {
 }
 
 Report Report::make(Level severity, const Finding& finding, const Call& call) {
+  const ForkGate gate;
   Report report;
   report.severity = severity;
   report.rule = finding.rule;
@@ -77,7 +67,7 @@ Report Report::make(Level severity, const Finding& finding, const Call& call) {
     }
     report.rows.push_back(std::move(row));
   }
-  report.stack = stack_from(call.site());
+  report.stack = call_stack(call.site());
   report.process = Process::current();
   report.cudnn_path = call.cudnn().path();
   report.cudnn_version = call.version().text();

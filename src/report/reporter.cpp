@@ -5,29 +5,44 @@
 #include <utility>
 
 #include "platform/fork_gate.hpp"
-#include "report/thread_notes.hpp"
+#include "report/call_stack.hpp"
 
 namespace explain {
+
+namespace {
+
+// In full, even where the log gets one line.
+std::shared_ptr<const Rendered> render(Report report) {
+  report.is_brief = false;
+  return std::make_shared<Rendered>(Rendered{to_text(report, {}), to_json(report)});
+}
+
+}  // namespace
 
 Reporter::Reporter(Settings settings)
     : settings_(std::move(settings)),
       ledger_(settings_.ledger),
-      process_id_(platform::process_id()),
+      forks_seen_(ForkGate::forks_so_far()),
       log_(settings_.log, true),
       repeats_(settings_.repeat) {
   if (!settings_.json.empty()) json_.emplace(settings_.json, false);
 }
 
-std::unique_lock<std::mutex> Reporter::lock() {
-  std::unique_lock held(mutex_);
-  const int64_t id = platform::process_id();
-  if (std::exchange(process_id_, id) != id) {
-    repeats_ = Repeats(settings_.repeat);
-    introduced_.clear();
-    deferred_.clear();
+// Holds the reporter's mutex, and drops what a forked child inherited from its parent.
+class Reporter::Lock {
+ public:
+  explicit Lock(Reporter& reporter) : held_(reporter.mutex_) {
+    const uint64_t forks = ForkGate::forks_so_far();
+    if (std::exchange(reporter.forks_seen_, forks) == forks) return;
+    reporter.repeats_ = Repeats(reporter.settings_.repeat);
+    reporter.introduced_.clear();
+    reporter.deferred_.clear();
   }
-  return held;
-}
+
+ private:
+  ForkGate gate_;
+  std::lock_guard<std::mutex> held_;
+};
 
 bool Reporter::report(Level severity, const Finding& finding, const Call& call) {
   return submit(severity, finding, call, false);
@@ -36,6 +51,7 @@ bool Reporter::report(Level severity, const Finding& finding, const Call& call) 
 bool Reporter::point_back(const Finding& warning, const Call& call) {
   if (!shows(Level::warning)) return report(Level::error, warning, call);
   Finding error = warning;
+  error.prediction = Prediction::rejected;
   error.headline = text("{} then returned {}; see the warning above: {}", call.function().name,
                         call.status().value_or(Status()).name(), warning.headline);
   return submit(Level::error, error, call, true);
@@ -43,34 +59,60 @@ bool Reporter::point_back(const Finding& warning, const Call& call) {
 
 bool Reporter::submit(Level severity, const Finding& finding, const Call& call, bool is_brief) {
   if (!shows(severity) || settings_.ignores(finding.rule)) return false;
-  const ForkGate gate;
+  const platform::ErrorStateGuard guard;
+  ThreadNotes& notes = ThreadNotes::mine();
+  if (severity == Level::error && !finding.is_hazard() && notes.expecting_failures > 0) {
+    notes.last_report = render(Report::make(severity, finding, call));
+    return submit(Level::info, finding, call, is_brief);
+  }
+
   const std::string title = text("{}[{}]: {}", name_of(severity), finding.rule, finding.headline);
+  const uint64_t key = std::hash<std::string>()(title) ^ user_site_key(call.site());
   Repeats::Occurrence occurrence{};
+  Callback callback;
   {
-    const auto held = lock();
-    occurrence = repeats_.count(std::hash<std::string>()(title) ^ to_word(call.site()), title);
+    const Lock lock(*this);
+    callback = callback_;
+    occurrence = repeats_.count(key, title);
     if (occurrence.is_first && severity <= Level::warning &&
         in_ledger_[severity == Level::warning]++ < most_in_ledger) {
       ledger_.note_finding(severity, title);
     }
   }
-  if (occurrence.is_shown) {
+  std::shared_ptr<const Rendered> rendered = occurrence.earlier;
+  if (occurrence.is_shown || rendered == nullptr) {
     // Made without the lock, since finding symbols takes the loader's.
     Report report = Report::make(severity, finding, call);
     report.is_brief = is_brief;
+    rendered = render(report);
     if (occurrence.is_last_shown && !occurrence.is_first) {
       report.notes.emplace_back("further repeats are only counted; CUDNN_EXPLAIN_REPEAT=0 shows them all.");
     }
-    const auto held = lock();
-    write(report);
+    const Lock lock(*this);
+    repeats_.keep(key, rendered);
+    if (occurrence.is_shown) write(report, rendered->json);
+  }
+
+  if (severity <= Level::warning) notes.last_report = rendered;
+  if (callback.function != nullptr) {
+    const std::string rule(finding.rule);
+    const cudnn_explain_finding given{sizeof given,           name_of(severity).data(),
+                                      rule.c_str(),           rendered->text.c_str(),
+                                      rendered->json.c_str(), occurrence.is_shown ? 1 : 0};
+    callback.function(&given, callback.user_data);
   }
   return severity == Level::error;
 }
 
-void Reporter::write(const Report& report) {
+void Reporter::write(const Report& report, const std::string& json) {
   const bool is_first = !report.is_brief && introduced_.insert(report.cudnn_path).second;
   log_.write(to_text(report, {.colour = log_.shows_colour(), .introduces_process = is_first}));
-  if (json_) json_->write(to_json(report));
+  if (json_) json_->write(json);
+}
+
+void Reporter::set_callback(Callback callback) {
+  const Lock lock(*this);
+  callback_ = callback;
 }
 
 void Reporter::act_on_error() const {
@@ -79,32 +121,28 @@ void Reporter::act_on_error() const {
 }
 
 void Reporter::defer(uint64_t key, const Finding& finding, const Call& call) {
-  if (settings_.ignores(finding.rule)) return;
-  const ForkGate gate;
+  if (settings_.ignores(finding.rule) || ThreadNotes::mine().expecting_failures > 0) return;
   Report report = Report::make(Level::error, finding, call);
-  const auto held = lock();
+  const Lock lock(*this);
   if (deferred_.size() == most_deferred && !deferred_.contains(key)) return;
   ledger_.hold(key, report, settings_);
   deferred_.insert_or_assign(key, std::move(report));
 }
 
 void Reporter::withdraw(uint64_t key) {
-  const ForkGate gate;
-  const auto held = lock();
+  const Lock lock(*this);
   if (deferred_.erase(key) > 0) ledger_.release(key);
 }
 
 void Reporter::say(const std::string& line) {
-  const ForkGate gate;
-  const auto held = lock();
+  const Lock lock(*this);
   log_.write(text("cudnn-explain: {}\n", line));
 }
 
 void Reporter::finish() {
-  const ForkGate gate;
-  const auto held = lock();
+  const Lock lock(*this);
   for (const auto& [key, report] : std::exchange(deferred_, {})) {
-    write(report);
+    write(report, to_json(report));
     ledger_.note_finding(report.severity, report.title());
     ledger_.release(key);
   }

@@ -5,6 +5,8 @@
 #include <mutex>
 #include <set>
 
+#define CUDNN_EXPLAIN_TYPES_ONLY
+#include "cudnn_explain.h"
 #include "report/destination.hpp"
 #include "report/ledger.hpp"
 #include "report/repeats.hpp"
@@ -16,7 +18,14 @@ class Reporter {
   static constexpr size_t most_deferred = 256;
   static constexpr size_t most_in_ledger = 1000;
 
+  struct Callback {
+    cudnn_explain_callback function = nullptr;
+    void* user_data = nullptr;
+  };
+
   explicit Reporter(Settings settings);
+
+  void set_callback(Callback callback);
 
   const Settings& settings() const { return settings_; }
   const Ledger& ledger() const { return ledger_; }
@@ -37,17 +46,18 @@ class Reporter {
   void finish();                      // at exit
 
  private:
+  class Lock;
+
   bool submit(Level severity, const Finding& finding, const Call& call, bool is_brief);
-  void write(const Report& report);
-  // Locks, and drops what a forked child inherited from its parent.
-  std::unique_lock<std::mutex> lock();
+  void write(const Report& report, const std::string& json);
 
   const Settings settings_;
   const Ledger ledger_;
   std::mutex mutex_;
-  int64_t process_id_;
+  uint64_t forks_seen_;
   Destination log_;
   std::optional<Destination> json_;
+  Callback callback_;
   Repeats repeats_;
   size_t in_ledger_[2] = {};          // errors, warnings
   std::set<std::string> introduced_;  // the copies of cuDNN that a report has named

@@ -1,10 +1,16 @@
 #pragma once
 
+#include <memory>
 #include <string>
 
 #include "api/enums.hpp"
 
 namespace explain {
+
+struct Rendered {
+  std::string text;
+  std::string json;
+};
 
 // What a thread keeps from its last failure.
 struct ThreadNotes {
@@ -12,6 +18,8 @@ struct ThreadNotes {
   Status explained_status;        // of the failure that `reason` explains
   std::string reason;
   bool reason_is_unread = false;
+  std::shared_ptr<const Rendered> last_report;
+  int expecting_failures = 0;  // the depth of such scopes
 
   static ThreadNotes& mine();
 };

@@ -75,7 +75,12 @@ def changes_of(index, step):
         found = list(other_values(value))
         if param.base == "cudnnBackendAttributeType_t":
             found = [("value", "CUDNN_TYPE_INT32" if value == "CUDNN_TYPE_INT64" else "CUDNN_TYPE_INT64")]
-        if role == "object" and value is not None and roles.KINDS[param.base] not in ("handle", "backend"):
+        if (
+            role == "object"
+            and value is not None
+            and param.base.endswith("Descriptor_t")
+            and "Backend" not in param.base
+        ):
             found.append(("unset", D(f"unset_{param.name}")))
         if value is first_buffer and value is not None:  # only one: a fault costs a new CUDA context
             found.append(("misaligned", replace(value, offset=1)))

@@ -6,7 +6,7 @@ from apigen.api import ROOT
 
 from . import installed, runs
 from .cases import example_cases, examples_of
-from .notation import API, CONSTANTS, D, Dev, Host, Out, Val
+from .notation import API, CONSTANTS, CudaGraph, D, Dev, Host, Out, Val
 
 SNAPSHOTS = ROOT / "rules/examples"
 ASSUMED_VERSIONS = {7: 7605, 8: 8907, 9: 91900}
@@ -18,7 +18,7 @@ def spelled(value):
             return "nullptr"
         case list():
             return "{" + ", ".join(map(spelled, value)) + "}"
-        case D(name):
+        case D(name) | CudaGraph(name):
             return name
         case Dev(name, size, offset):
             return f"{name}_data" + (f" + {offset}" if offset else "") + (f" /* {size} bytes */" if size else "")

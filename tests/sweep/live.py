@@ -8,11 +8,18 @@ from pathlib import Path
 from apigen.queries import SIZE_QUERIES
 
 from .memory import GpuMemory, NoMemory
-from .notation import API, Out
+from .notation import API, CONSTANTS, Out
 from .player import Crashed, Player, signature
 
 ANSWER_BYTES = 32
 MOST_ALGORITHMS = 8
+WORKSPACE_QUESTION = [
+    CONSTANTS["CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE"],
+    CONSTANTS["CUDNN_TYPE_INT64"],
+    1,
+    None,
+    None,
+]
 READ_BACK = {
     "cudnnTensorDescriptor_t": "cudnnGetTensorNdDescriptor",
     "cudnnFilterDescriptor_t": "cudnnGetFilterNdDescriptor",
@@ -68,6 +75,8 @@ class LivePlayer(Player):
         return verdict | {key: value for key, value in self.notes.items() if value} | {"gpu": self.touched_gpu}
 
     def run_step(self, index, step, values):
+        if self.records and any(param.name == "executionPlan" for param in step.params):
+            self.ask("cudnnBackendGetAttribute", [values[1], *WORKSPACE_QUESTION])
         self.logged_conditions()
         status = self.call(step.function, values)
         if said := self.last_error():

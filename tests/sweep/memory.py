@@ -16,6 +16,7 @@ class Memory:
     def __init__(self):
         self.roomy = {}
         self.exact = {}
+        self.graphs = {}
 
     def address(self, buffer):
         if buffer.size is None and buffer.ints is None:
@@ -28,7 +29,16 @@ class Memory:
             self.exact[key] = self.allocate(buffer.size or 4 * len(buffer.ints) + 256, buffer.ints)
         return self.exact[key] + buffer.offset
 
+    def cuda_graph(self, graph):
+        if graph not in self.graphs:
+            self.graphs[graph] = self.create_graph()
+        return self.graphs[graph]
+
+    def create_graph(self):
+        return self.allocate(8)
+
     def end_case(self):
+        self.graphs = {}
         for address in self.exact.values():
             self.free(address)
         self.exact = {}
@@ -62,6 +72,11 @@ class GpuMemory(Memory):
 
     def free(self, address):
         self.driver.cuMemFree_v2(C.c_uint64(address))
+
+    def create_graph(self):
+        graph = C.c_uint64()
+        self.driver.cuGraphCreate(C.byref(graph), 0)
+        return graph.value
 
     def has_faulted(self):
         return self.driver.cuCtxSynchronize() != 0

@@ -30,6 +30,13 @@ class Dev:
 
 
 @dataclass(frozen=True)
+class CudaGraph:
+    """A CUDA graph, empty when the case first uses it."""
+
+    name: str
+
+
+@dataclass(frozen=True)
 class Out:
     """Zeroed host memory, for cuDNN to write to."""
 

@@ -8,7 +8,7 @@ import struct
 from apigen import roles
 
 from .memory import NeedsGpu
-from .notation import API, CONSTANTS, HANDLE, D, Dev, Host, Out, Val
+from .notation import API, CONSTANTS, HANDLE, CudaGraph, D, Dev, Host, Out, Val
 
 STATUS_NAMES = {e.value: name for name, e in reversed(API.enums["cudnnStatus_t"].items())}
 OLD_STATUS_NAMES = {value: name for name, value in API.old_statuses.items()}
@@ -111,6 +111,8 @@ class Player:
             case Dev():
                 self.touched_gpu = True
                 return self.memory.address(value)
+            case CudaGraph():
+                return self.memory.cuda_graph(value)
             case Out(name):
                 return C.addressof(self.output(name))
             case Val(name, change):

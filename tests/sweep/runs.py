@@ -49,6 +49,8 @@ def execute(cases, shim, seconds=math.inf, **job):
         (folder / "job").write_bytes(pickle.dumps(job))
         environment = {key: value for key, value in os.environ.items() if not key.startswith("CUDNN_EXPLAIN_")}
         environment["PYTHONPATH"] = f"{ROOT / 'tests'}:{ROOT / 'tools'}"
+        if library := job.get("library"):  # cuDNN 8 finds its sub-libraries by name alone
+            environment["LD_LIBRARY_PATH"] = f"{library.parent}:{environment.get('LD_LIBRARY_PATH', '')}".rstrip(":")
         # Zeroes what malloc returns: cuDNN leaves some descriptors uninitialized, and verdicts must repeat.
         environment["GLIBC_TUNABLES"] = "glibc.malloc.tcache_count=0:glibc.malloc.perturb=255"
         if shim:
@@ -58,6 +60,7 @@ def execute(cases, shim, seconds=math.inf, **job):
                 "CUDNN_EXPLAIN_REPEAT": "0",
             }
             environment |= {"CUDNN_EXPLAIN_JSON": f"{folder}/%p.json", "CUDNN_EXPLAIN_LOG": f"{folder}/%p.text"}
+        environment |= job.get("variables", {})
         subprocess.run([sys.executable, "-m", "sweep.worker", folder], env=environment, check=True)
         if (folder / "broken").exists() and seconds == math.inf:
             raise RuntimeError("a worker of the sweep broke: see stderr")

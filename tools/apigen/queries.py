@@ -65,7 +65,9 @@ SIZE_QUERIES = [
     *each("NormalizationForwardTraining", WORK, "GetNormalizationForwardTrainingWorkspaceSize"),
     *each("NormalizationBackward", WORK, "GetNormalizationBackwardWorkspaceSize"),
     *each("NormalizationForwardTraining NormalizationBackward", RESERVE, "GetNormalizationTrainingReserveSpaceSize"),
-    *each(f"RNNForward {RNN_BACKWARD}", "weightSpaceSize", "GetRNNWeightSpaceSize", "weightSpaceSize"),
+    *each(
+        f"RNNForward {RNN_BACKWARD} GetRNNWeightParams", "weightSpaceSize", "GetRNNWeightSpaceSize", "weightSpaceSize"
+    ),
     *each("RNNForward", "workSpaceSize", "GetRNNTempSpaceSizes", "workSpaceSize"),
     *each("RNNForward", "reserveSpaceSize", "GetRNNTempSpaceSizes", "reserveSpaceSize"),
     *each(RNN_BACKWARD, "workSpaceSize", "GetRNNTempSpaceSizes", "workSpaceSize", fwdMode=TRAINING),
@@ -74,7 +76,7 @@ SIZE_QUERIES = [
     *each("RNNBackwardData", WORK, "GetRNNWorkspaceSize", xDesc="dxDesc"),
     *each(OLD_RNN_TRAINING, RESERVE, "GetRNNTrainingReserveSize"),
     *each("RNNBackwardData", RESERVE, "GetRNNTrainingReserveSize", xDesc="dxDesc"),
-    *each(ATTENTION, "weightSizeInBytes", "GetMultiHeadAttnBuffers", "weightSizeInBytes"),
+    *each(f"{ATTENTION} GetMultiHeadAttnWeights", "weightSizeInBytes", "GetMultiHeadAttnBuffers", "weightSizeInBytes"),
     *each(ATTENTION, WORK, "GetMultiHeadAttnBuffers", WORK),
     *each(ATTENTION, RESERVE, "GetMultiHeadAttnBuffers", RESERVE),
     *each(

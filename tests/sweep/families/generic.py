@@ -46,6 +46,7 @@ EXAMPLES = [
     changing("null-argument", [], tensor("x", [5, 5, 9]), dimA=None),
     changing("bad-enumerator", [], SET_4D, format=7),
     changing("buffer-too-small", REDUCE_SET_UP, REDUCE, workspaceSizeInBytes=Val("work", -1)),
+    Example("newer-enumerator", [SET_4D.having(dataType="CUDNN_DATA_BFLOAT16")], [SET_4D], major=7),
     Example("unset-descriptor", [*SET_UP[:2], FORWARD], [*SET_UP, FORWARD]),
     Example("use-after-destroy", [SET_4D, DESTROY, SIZE], [SET_4D, SIZE, DESTROY]),
     Example("double-destroy", [SET_4D, DESTROY, DESTROY], [SET_4D, DESTROY]),

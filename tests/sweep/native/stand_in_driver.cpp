@@ -51,6 +51,14 @@ int cuPointerGetAttributes(unsigned count, const int* attributes, void** answers
   return 0;
 }
 
+int cuPointerGetAttribute(uint64_t* /*device_pointer*/, int /*attribute*/, uint64_t pointer) {
+  const int ordinal_attribute = 9;
+  int device = -1;
+  void* answers[] = {&device};
+  cuPointerGetAttributes(1, &ordinal_attribute, answers, pointer);
+  return device == 0 ? 0 : 1;
+}
+
 int cuCtxGetDevice(int* device) { return answer(device, 0); }
 int cuCtxGetCurrent(uint64_t* context) { return answer(context, the_context); }
 int cuStreamGetCtx(uint64_t /*stream*/, uint64_t* context) { return answer(context, the_context); }

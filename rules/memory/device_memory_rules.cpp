@@ -1,0 +1,280 @@
+// Data pointers that cuDNN takes on trust, held against what the driver knows of them.
+#include <algorithm>
+
+#include "model/rule.hpp"
+
+namespace explain {
+namespace {
+
+// The bytes that a call touches through one pointer, relative to it.
+struct Footprint {
+  int64_t low = 0;
+  int64_t high = 1;
+  int64_t alignment = 1;
+};
+
+Footprint footprint_of_elements(int32_t type, Extent extent) {
+  const int64_t bytes = type_bits(type) / 8;
+  if (bytes == 0) return {};
+  return {multiply(extent.low, bytes), multiply(extent.high, bytes),
+          std::min<int64_t>(bytes * type_lanes(type), 16)};
+}
+
+int64_t element_count(const RnnData& data) {
+  int64_t steps = data.is_packed() ? 0 : multiply(data.max_length, data.batch);
+  for (int64_t i = 0; data.is_packed() && i < data.lengths.size(); ++i) steps += data.lengths[i];
+  return multiply(steps, data.vector_size);
+}
+
+Footprint footprint_of(const Description* described) {
+  if (const auto tensor = Tensor::of(described)) {
+    Footprint footprint = footprint_of_elements(tensor->type, extent_of(tensor->dims, tensor->strides));
+    // With explicit strides it is not clear whether a vector type counts lanes or vectors.
+    if (type_lanes(tensor->type) > 1 && tensor->format < 0) footprint.high = 1;
+    return footprint;
+  }
+  if (const auto data = RnnData::of(described))
+    return footprint_of_elements(data->type, {0, element_count(*data)});
+  const auto values = values_of(described);
+  if (!values || described->kind() != Kind::seq_data) return {};
+  return footprint_of_elements(static_cast<int32_t>(values->integer(P::dataType)),
+                               {0, values->dims(P::dimA).product()});
+}
+
+// Programs pass anything for an operand that their configuration doesn't use.
+bool is_unused(const Call& call, const Param& param) {
+  if (param.role == Role::buffer) return call.word_at(param.related) == 0;
+  if (param.related >= 0 && call.word_at(param.related) == 0) return true;
+  switch (param.id) {
+    case P::z:
+    case P::zData:
+    case P::dzData:
+      if (call.has(P::bnOps)) return call.integer(P::bnOps) != CUDNN_BATCHNORM_OPS_BN_ADD_ACTIVATION;
+      return call.has(P::normOps) && call.integer(P::normOps) != CUDNN_NORM_OPS_NORM_ADD_ACTIVATION;
+    case P::devSeqLengths:
+      return call.version().at_least(8, 9);
+    case P::B: {
+      const auto op = call.values(P::opTensorDesc);
+      return !op || op->integer(P::opTensorOp) == CUDNN_OP_TENSOR_SQRT ||
+             op->integer(P::opTensorOp) == CUDNN_OP_TENSOR_NOT;
+    }
+    case P::biasData:
+    case P::reorderedBiasData:
+      return call.integer(P::reorderBias) == 0;
+    default:
+      return false;
+  }
+}
+
+struct Pointer {
+  const Param& param;
+  const Param* described_by;  // its descriptor or its size
+  Word address;
+  Footprint footprint;
+  Allocation allocation;
+
+  bool is_registered() const { return allocation.type != Allocation::Type::unregistered; }
+  bool is_misaligned() const { return (address & static_cast<Word>(footprint.alignment - 1)) != 0; }
+  int64_t bytes_before() const { return static_cast<int64_t>(address - allocation.start); }
+  int64_t bytes_left() const { return static_cast<int64_t>(allocation.size) - bytes_before(); }
+  bool overruns() const { return allocation.size > 0 && footprint.high > bytes_left(); }
+  bool underruns() const { return allocation.size > 0 && -footprint.low > bytes_before(); }
+  bool is_foreign(Word handle_context) const {
+    return allocation.type == Allocation::Type::device && allocation.context != 0 && handle_context != 0 &&
+           allocation.context != handle_context;
+  }
+};
+
+template <class Visit>
+void for_each_pointer(const Call& call, Visit visit) {
+  const auto params = call.function().params();
+  int measured_descriptor = -1;  // neighbours often share one
+  Footprint described;
+  for (int i = 0; i < static_cast<int>(params.size()); ++i) {
+    const Param& param = params[i];
+    if (!param.is_device_memory() || call.word_at(i) == 0 || is_unused(call, param)) continue;
+    const Param* related = param.related >= 0 ? &params[param.related] : nullptr;
+    Footprint footprint{0, 1, param.element == Storage::pointer ? 1 : 4};
+    if (param.role == Role::buffer) {
+      footprint = {0, static_cast<int64_t>(std::min<Word>(call.word_at(param.related), saturated)), 2};
+    } else if (related != nullptr) {
+      if (measured_descriptor != param.related) described = footprint_of(call.descriptor(related->id));
+      measured_descriptor = param.related;
+      footprint = described;
+    } else if (param.id != P::colBuffer) {
+      footprint.alignment = std::max<int64_t>(footprint.alignment, 2);  // the rest hold floating-point values
+    }
+    if (const auto allocation = call.environment().allocation(call.word_at(i))) {
+      visit(Pointer{param, related, call.word_at(i), footprint, *allocation});
+    }
+  }
+}
+
+Word context_of_handle(const Call& call) {
+  const Description* handle = call.descriptor(P::handle);
+  return handle != nullptr ? handle->context() : 0;
+}
+
+bool has_suspect_pointer(const Call& call) {
+  const Word context = context_of_handle(call);
+  bool found = false;
+  for_each_pointer(call, [&](const Pointer& p) {
+    found |=
+        !p.is_registered() || p.is_misaligned() || p.overruns() || p.underruns() || p.is_foreign(context);
+  });
+  return found;
+}
+
+Finding& blame(Finding& finding, const Pointer& pointer) {
+  finding.blame(pointer.param.id);
+  return pointer.described_by != nullptr ? finding.blame(pointer.described_by->id) : finding;
+}
+
+// Memory that is allocated during stream capture is unknown to the driver until the graph runs.
+bool must_be_registered(const Call& call) {
+  const Gpu* gpu = call.environment().gpu();
+  const Description* handle = call.descriptor(P::handle);
+  if (gpu == nullptr || gpu->reads_pageable_memory || (call.has(P::handle) && handle == nullptr))
+    return false;
+  const SavedCall* set_stream = handle != nullptr ? handle->setter(Fn::cudnnSetStream) : nullptr;
+  return !call.environment().may_be_capturing(set_stream != nullptr ? set_stream->args().word(P::streamId)
+                                                                    : call.word(P::stream));
+}
+
+bool is_in_host_memory(const Call& call, const Pointer& pointer) {
+  char byte = 0;
+  return call.environment().memory_reader()(&byte, to_pointer(pointer.address), 1);
+}
+
+void host_pointer(Check& call) {
+  for_each_pointer(call, [&](const Pointer& p) {
+    if (p.is_registered() || !must_be_registered(call) || !is_in_host_memory(call, p)) return;
+    call.warn("`{}` points to host memory, but cuDNN needs device memory there", p.param.name())
+        .blame(p.param.id)
+        .note("the GPU can't reach it, so the kernel faults and the CUDA context is lost.")
+        .help(
+            "allocate it with cudaMalloc and copy the data over; in a framework, move the tensor to the "
+            "GPU.");
+  });
+}
+
+void dangling_pointer(Check& call) {
+  for_each_pointer(call, [&](const Pointer& p) {
+    if (p.is_registered() || !must_be_registered(call) || is_in_host_memory(call, p)) return;
+    call.warn("`{}` points to no live allocation: it was freed, or never was device memory", p.param.name())
+        .blame(p.param.id)
+        .help(
+            "keep the allocation alive until the call has run; if the pointer is computed, check its "
+            "offset.");
+  });
+}
+
+void misaligned_pointer(Check& call) {
+  for_each_pointer(call, [&](const Pointer& p) {
+    if (!p.is_misaligned() || !p.is_registered()) return;
+    const auto excess = static_cast<int64_t>(p.address % static_cast<Word>(p.footprint.alignment));
+    blame(call.warn("`{}` is misaligned: it lies {} past a multiple of {}", p.param.name(),
+                    counted(excess, "byte"), p.footprint.alignment),
+          p)
+        .help(
+            "check for an offset that is counted in bytes where elements were meant. When one allocation is "
+            "split "
+            "into buffers, start each at a multiple of 16 bytes.");
+  });
+}
+
+// Virtual-memory reservations and registered host ranges can be laid end to end on purpose.
+bool continues_at(const Call& call, const Pointer& pointer, Word address) {
+  constexpr uint64_t mapping_granularity = 2 << 20;
+  const Allocation& own = pointer.allocation;
+  const bool may_be_joined =
+      own.type == Allocation::Type::pinned || (own.context == 0 && own.size % mapping_granularity == 0);
+  const auto next = may_be_joined ? call.environment().allocation(address) : std::nullopt;
+  return next && next->type == own.type;
+}
+
+void overrun(Check& call) {
+  for_each_pointer(call, [&](const Pointer& p) {
+    if (!p.overruns() || p.described_by == nullptr ||
+        continues_at(call, p, p.allocation.start + p.allocation.size))
+      return;
+    const std::string room = p.bytes_before() == 0
+                                 ? text("its allocation has {}", grouped(p.bytes_left()))
+                                 : text("only {} are left of its allocation of {}", grouped(p.bytes_left()),
+                                        grouped(static_cast<int64_t>(p.allocation.size)));
+    const char* verb = p.param.role == Role::buffer ? "is said to have" : "needs";
+    Finding& finding = blame(
+        call.warn("`{}` {} {}, but {}", p.param.name(), verb, counted(p.footprint.high, "byte"), room), p);
+    finding.note("cuDNN doesn't check this, and reads or overwrites whatever lies behind it.")
+        .help("allocate {} bytes for it, or correct `{}`.", grouped(p.footprint.high),
+              p.described_by->name());
+    const auto data = call.rnn_data(p.described_by->id);
+    if (data && !data->is_packed() && p.bytes_left() * data->max_length == p.footprint.high) {
+      finding.help("The allocation fits one time step, but cuDNN takes all {} at once.", data->max_length);
+    } else if (p.bytes_left() * p.footprint.alignment == p.footprint.high && p.param.role == Role::data) {
+      finding.help("The allocation's size is the number of elements: multiply it by the {} bytes of each.",
+                   p.footprint.alignment);
+    }
+  });
+}
+
+void underrun(Check& call) {
+  for_each_pointer(call, [&](const Pointer& p) {
+    if (!p.underruns() || continues_at(call, p, p.allocation.start - 1)) return;
+    const Dims strides = call.tensor(p.described_by->id).value_or(Tensor()).strides;
+    blame(call.warn("the negative stride {} makes `{}` reach {} before the start of its allocation",
+                    *std::min_element(strides.begin(), strides.end()), p.param.name(),
+                    counted(-p.footprint.low - p.bytes_before(), "byte")),
+          p)
+        .help(
+            "if the stride is computed, check for an integer overflow. To reverse an axis, reverse a copy of "
+            "the "
+            "data and use positive strides, which every cuDNN call takes.");
+  });
+}
+
+void foreign_memory(Check& call) {
+  const Word context = context_of_handle(call);
+  for_each_pointer(call, [&](const Pointer& p) {
+    if (!p.is_foreign(context)) return;
+    Environment& environment = call.environment();
+    const Gpu* gpu = environment.gpu();
+    // Peer access makes another GPU's memory as good as the handle's own.
+    if (gpu == nullptr || environment.current_context() != context ||
+        environment.is_reachable(p.address) != false)
+      return;
+    const std::string owner =
+        p.allocation.device != gpu->device
+            ? text("is on GPU {}, but the handle works on GPU {}", p.allocation.device, gpu->device)
+            : "belongs to another CUDA context than the handle";
+    call.warn("`{}` {}", p.param.name(), owner)
+        .blame(p.param.id, P::handle)
+        .help("use a handle that was created where the data is, or copy the data to the handle's GPU.");
+  });
+}
+
+constexpr Rule hazard(const char* id, const char* summary, void (*check)(Check&)) {
+  return {id,
+          summary,
+          on_any<Role::data, Role::buffer>,
+          check,
+          Stage::hazard,
+          Evidence::confirmed,
+          has_suspect_pointer};
+}
+
+constexpr Rule rules[] = {
+    hazard("host-pointer", "A pointer to host memory is passed where device memory is due.", host_pointer),
+    hazard("dangling-pointer", "A data pointer is freed, or points to no allocation.", dangling_pointer),
+    hazard("misaligned-pointer", "A data pointer is no multiple of its element size.", misaligned_pointer),
+    hazard("buffer-overrun", "A tensor or workspace runs past the end of its allocation.", overrun),
+    hazard("buffer-underrun", "A negative stride reaches before the start of the allocation.", underrun),
+    hazard("foreign-memory", "A data pointer belongs to another GPU or context than the handle.",
+           foreign_memory),
+};
+
+}  // namespace
+
+Rules device_memory_rules() { return rules; }
+
+}  // namespace explain

@@ -1,0 +1,66 @@
+#include "report/call_stack.hpp"
+
+#include <algorithm>
+
+#include "platform/frames.hpp"
+
+namespace explain {
+namespace {
+
+constexpr size_t most_frames = 6;
+constexpr size_t most_native_under_python = 2;
+
+// Other installed packages stay visible: one of them may be the user's model.
+constexpr std::string_view frameworks[] = {"torch",         "jax",
+                                           "jaxlib",        "tensorflow",
+                                           "keras",         "tf_keras",
+                                           "flax",          "cupy",
+                                           "cupyx",         "cudnn",
+                                           "paddle",        "onnxruntime",
+                                           "lightning",     "pytorch_lightning",
+                                           "IPython",       "ipykernel",
+                                           "tornado",       "traitlets",
+                                           "_pytest",       "pluggy",
+                                           "cudnn_explain", "ipykernel_launcher.py"};
+
+void add_native_frames(std::vector<platform::Frame>& stack, Site site, size_t most) {
+  constexpr size_t deepest = 16;
+  const size_t first = stack.size();
+  for (Site address : platform::native_stack(site, deepest)) {
+    for (platform::Frame& frame : platform::symbolize(address)) {
+      const bool is_caller = stack.size() == first;
+      if (!is_caller && file_name(frame.library).starts_with("libc.so")) return;
+      if (!is_caller && frame.function.empty() && frame.file.empty()) continue;  // a bare offset says nothing
+      stack.push_back(std::move(frame));
+      if (stack.back().function == "main" || stack.size() == first + most) return;
+    }
+  }
+}
+
+}  // namespace
+
+bool is_users_python_file(std::string_view path) {
+  constexpr std::string_view installed = "-packages/";
+  const size_t at = path.rfind(installed);
+  if (at == std::string_view::npos) {
+    return path.find("/lib/python3.") == std::string_view::npos &&
+           path.find("/lib64/python3.") == std::string_view::npos && !path.starts_with("<frozen ");
+  }
+  path.remove_prefix(at + installed.size());
+  return std::find(std::begin(frameworks), std::end(frameworks), path.substr(0, path.find('/'))) ==
+         std::end(frameworks);
+}
+
+std::vector<platform::Frame> call_stack(Site site) {
+  std::vector<platform::Frame> stack = platform::python_frames(is_users_python_file, most_frames);
+  add_native_frames(stack, site, stack.empty() ? most_frames : most_native_under_python);
+  return stack;
+}
+
+uint64_t user_site_key(Site site) {
+  const auto python = platform::python_frames(is_users_python_file, 1);
+  if (python.empty()) return to_word(site);
+  return std::hash<std::string>()(python[0].file) + static_cast<uint64_t>(python[0].line);
+}
+
+}  // namespace explain

@@ -3,6 +3,7 @@ project(cudnn_explain VERSION 0.1.0 LANGUAGES C CXX DESCRIPTION "Says why a cuDN
 
 option(CUDNN_EXPLAIN_TESTS "Build the tests and examples, which need cuDNN and the CUDA Toolkit" ON)
 option(CUDNN_EXPLAIN_WERROR "Treat warnings as errors" OFF)
+set(CUDNN_EXPLAIN_PREBUILT "" CACHE PATH "A finished build, whose binaries a wheel takes instead of compiling its own")
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -25,12 +26,23 @@ else()
   set(EXPLAIN_PLATFORM linux)
 endif()
 
+if(SKBUILD)
+  include(Wheel)
+  if(CUDNN_EXPLAIN_PREBUILT)
+    return()
+  endif()
+endif()
+
 include(Catalogue)
+include(Downloads)
 include(Dependencies)
 add_subdirectory(src)
 add_subdirectory(rules)
 add_subdirectory(src/cli)
 add_subdirectory(shim)
+if(NOT SKBUILD)
+  include(Packaging)
+endif()
 
 if(CUDNN_EXPLAIN_TESTS)
   enable_testing()

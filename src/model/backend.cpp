@@ -6,6 +6,11 @@ const SavedCall* Backend::setter(int64_t attribute) const {
   return description_ != nullptr ? description_->attribute(attribute) : nullptr;
 }
 
+bool Backend::holds_children(int64_t attribute) const {
+  const SavedCall* call = setter(attribute);
+  return call != nullptr && call->args().integer(P::attributeType) == CUDNN_TYPE_BACKEND_DESCRIPTOR;
+}
+
 Array Backend::values(int64_t attribute) const {
   const SavedCall* call = setter(attribute);
   return call != nullptr ? call->args().array(P::arrayOfElements) : Array();

@@ -18,6 +18,7 @@ class Backend {
   bool is_fully_known() const { return description_ != nullptr && !description_->is_filled(); }
 
   bool has(int64_t attribute) const { return setter(attribute) != nullptr; }
+  bool holds_children(int64_t attribute) const;
   const SavedCall* setter(int64_t attribute) const;
   Array values(int64_t attribute) const;
   Dims dims(int64_t attribute) const { return values(attribute).dims(); }

@@ -1,0 +1,272 @@
+// Finalizing a convolution of the graph API: its settings, and its three operations.
+#include "graph/subject.hpp"
+
+namespace explain {
+namespace {
+
+using namespace graph;
+
+constexpr int most_spatial_axes = 6;
+
+struct Setting {
+  int64_t attribute;
+  const char* noun;
+  int least;
+  const char* help;
+};
+
+constexpr const char* crop = "cuDNN can't crop by padding: slice the input, and pad by 0.";
+constexpr Setting settings[] = {
+    {CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES, "stride", 1, "use 1 to visit every position."},
+    {CUDNN_ATTR_CONVOLUTION_DILATIONS, "dilation", 1, "use 1 for a kernel without gaps."},
+    {CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS, "leading padding", 0, crop},
+    {CUDNN_ATTR_CONVOLUTION_POST_PADDINGS, "trailing padding", 0, crop},
+};
+
+void spatial_axes(Check& call) {
+  const auto conv = Subject::of(call, {CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR});
+  if (conv) {
+    check_spatial_axes(
+        *conv, CUDNN_ATTR_CONVOLUTION_SPATIAL_DIMS, most_spatial_axes,
+        {settings[0].attribute, settings[1].attribute, settings[2].attribute, settings[3].attribute});
+  }
+}
+
+void setting_range(Check& call) {
+  const auto conv = Subject::of(call, {CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR});
+  if (!conv) return;
+  const int64_t axes = conv->integer(CUDNN_ATTR_CONVOLUTION_SPATIAL_DIMS).value_or(0);
+  for (const Setting& setting : settings) {
+    const Dims values = conv->dims(setting.attribute);
+    for (int axis = 0; values.size() == axes && axis < axes; ++axis) {
+      if (values[axis] >= setting.least) continue;
+      cite_attribute(
+          call.reject("the convolution's {} is {} for the {}, but must be at least {}", setting.noun,
+                      values[axis], axis_name(axis + 2, values.size() + 2), setting.least),
+          *conv, setting.attribute, axis)
+          .help("{}", setting.help);
+      break;
+    }
+  }
+}
+
+// Any of the three operations, by the roles of the forward one.
+struct Conv : Subject {
+  MaybePort x;
+  MaybePort w;
+  MaybePort y;
+  int64_t settings_attribute;
+
+  Backend settings() const { return child(settings_attribute); }
+  int spatial_rank() const { return settings().dims(CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES).size(); }
+  // With one more axis, the groups are written out: x [N, G, C, ...], w [G, K, C, ...], y [N, G, K, ...].
+  bool has_group_axis() const { return x->rank() == spatial_rank() + 3; }
+  int channel_axis() const { return has_group_axis() ? 2 : 1; }
+  bool fits_settings() const { return has_group_axis() || x->rank() == spatial_rank() + 2; }
+  bool ranks_agree() const { return fits_settings() && x->rank() == w->rank() && x->rank() == y->rank(); }
+
+  const MaybePort* empty_port(int& axis) const {
+    for (const MaybePort* port : {&x, &w, &y}) {
+      // An empty output is what a kernel that doesn't fit leads to.
+      const int checked = port == &y ? channel_axis() + 1 : x->rank();
+      for (axis = 0; axis < checked; ++axis) {
+        if ((*port)->dims[axis] <= 0) return port;
+      }
+    }
+    return nullptr;
+  }
+};
+
+std::optional<Conv> convolution_of(Check& call) {
+  struct Roles {
+    int32_t type, x, w, y, settings;
+  };
+  constexpr Roles directions[] = {
+      {CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR, CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_X,
+       CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_W, CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_Y,
+       CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_CONV_DESC},
+      {CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR,
+       CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DX, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_W,
+       CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DY, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_CONV_DESC},
+      {CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_FILTER_DESCRIPTOR,
+       CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_X, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DW,
+       CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DY, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_CONV_DESC},
+  };
+  for (const Roles& roles : directions) {
+    const auto op = Subject::of(call, {roles.type});
+    if (!op) continue;
+    Conv conv{*op, op->port(roles.x), op->port(roles.w), op->port(roles.y), roles.settings};
+    if (conv.x && conv.w && conv.y && conv.spatial_rank() > 0) return conv;
+  }
+  return std::nullopt;
+}
+
+void rank(Check& call) {
+  const auto conv = convolution_of(call);
+  if (!conv || !conv->same_rank(conv->x, conv->w) || !conv->same_rank(conv->x, conv->y) ||
+      conv->fits_settings())
+    return;
+  Finding& finding = call.reject("the {} is set up for {}, but its tensors have {} axes, not {}",
+                                 conv->noun(), counted(conv->spatial_rank(), "spatial dimension"),
+                                 conv->x->rank(), conv->spatial_rank() + 2);
+  conv->cite(finding, {{*conv->x}, {*conv->w}, {*conv->y}}).blame_attribute(conv->settings_attribute);
+  cite_attribute(finding, conv->settings(), CUDNN_ATTR_CONVOLUTION_SPATIAL_DIMS)
+      .help("give the tensors a batch axis, a channel axis, and one axis for each stride.");
+}
+
+void empty(Check& call) {
+  const auto conv = convolution_of(call);
+  int axis = 0;
+  const MaybePort* found = conv && conv->ranks_agree() ? conv->empty_port(axis) : nullptr;
+  if (found == nullptr) return;
+  const Port& port = **found;
+  conv->cite(call.reject("axis {} of {} has size {}", axis, conv->its(port), port.dims[axis]), {{port, axis}})
+      .help(
+          "cuDNN takes no empty tensor: check the slice or last batch that produced it, and skip the "
+          "convolution if it is meant to be empty.");
+}
+
+// For the conditions that would only follow from a wrong rank or an empty tensor.
+template <void (*Condition)(const Conv&)>
+void on_sound(Check& call) {
+  const auto conv = convolution_of(call);
+  int axis = 0;
+  if (conv && conv->ranks_agree() && conv->empty_port(axis) == nullptr) Condition(*conv);
+}
+
+void batch(const Conv& conv) {
+  conv.same_size(conv.x, 0, conv.y, 0, "batch size",
+                 "a convolution keeps the batch size; check for a tensor that was made for a full batch and "
+                 "used for the last, smaller one.");
+}
+
+void input_channels(const Conv& conv) {
+  const int axis = conv.channel_axis();
+  const int64_t given = conv.x->dims[axis];
+  const int64_t expected = conv.w->dims[axis];
+  if (conv.has_group_axis() ? given == expected : given % expected == 0) return;
+  Finding& finding = conv.call().reject("{} has {}, but its weights expect {}", conv.its(*conv.x),
+                                        counted(given, "channel"), expected);
+  conv.cite(finding, {{*conv.x, axis}, {*conv.w, axis}})
+      .help(
+          "match the layer's input channels to what the layer before it produces. Weights are [output "
+          "channels, input channels / groups, kernel...].");
+  if (conv.x->dims[conv.x->rank() - 1] == expected) {
+    finding.help("The last axis has size {}: if the channels are there, permute them to axis 1.", expected);
+  }
+}
+
+void output_channels(const Conv& conv) {
+  const int axis = conv.channel_axis();
+  const int64_t given = multiply(conv.y->dims[axis], conv.y->vector_count);
+  const int64_t made = conv.w->dims[axis - 1];
+  if (given == made) return;
+  Finding& finding = conv.call().reject("{} has {}, but its weights produce {}", conv.its(*conv.y),
+                                        counted(given, "channel"), made);
+  if (conv.y->vector_count != 1)
+    finding.note("each of its elements is a vector of {} channels.", conv.y->vector_count);
+  conv.cite(finding, {{*conv.y, axis}, {*conv.w, axis - 1}})
+      .help(
+          "give it one channel for each filter. Weights are [output channels, input channels / groups, "
+          "kernel...], with the first two swapped in a transposed convolution's terms.");
+}
+
+void groups(const Conv& conv) {
+  if (conv.has_group_axis()) {
+    constexpr const char* help =
+        "with a group axis, the input is [N, G, C, ...], the weights [G, K, C, ...] and the output [N, G, K, "
+        "...].";
+    if (conv.same_size(conv.x, 1, conv.w, 0, "number of groups", help))
+      conv.same_size(conv.w, 0, conv.y, 1, "number of groups", help);
+    return;
+  }
+  const int64_t channels = conv.x->dims[1];
+  const int64_t each = conv.w->dims[1];
+  const int64_t filters = conv.w->dims[0];
+  const int64_t count = channels / each;
+  const bool is_reported = filters != multiply(conv.y->dims[1], conv.y->vector_count);
+  if (channels % each != 0 || filters % count == 0 || is_reported) return;
+  Finding& finding = conv.call().reject("the {} has {} groups, which don't divide its {}", conv.noun(), count,
+                                        counted(filters, "output channel"));
+  finding.note(
+      "cuDNN works the groups out from the shapes: {} input channels / {} that the weights expect = {}.",
+      channels, each, count);
+  conv.cite(finding, {{*conv.x, 1}, {*conv.w, 0}})
+      .help("for {} groups, make the output channels a multiple of {}, such as {}.", count, count,
+            multiply(filters / count + 1, count))
+      .help("If no groups were meant, the weights must expect {} input channels, not {}.", channels, each);
+}
+
+void output_size(const Conv& conv) {
+  const Backend setup = conv.settings();
+  const int first = conv.channel_axis() + 1;
+  const Dims before = setup.dims(CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS);
+  const Dims after = setup.dims(CUDNN_ATTR_CONVOLUTION_POST_PADDINGS);
+  const Dims strides = setup.dims(CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES);
+  const Dims dilations = setup.dims(CUDNN_ATTR_CONVOLUTION_DILATIONS);
+  for (int i = 0; i < conv.spatial_rank() && strides[i] > 0; ++i) {
+    const int axis = first + i;
+    const int64_t in = conv.x->dims[axis];
+    const int64_t out = conv.y->dims[axis];
+    const int64_t padded = add(in, add(before[i], after[i]));
+    const int64_t kernel = add(multiply(conv.w->dims[axis] - 1, dilations[i]), 1);
+    const int64_t expected = add(padded, -kernel) / strides[i] + 1;
+    if (kernel <= padded && out == expected) continue;
+
+    const std::string name = axis_name(i + 2, conv.spatial_rank() + 2);
+    Finding& finding =
+        kernel > padded
+            ? conv.call().reject("the {}'s kernel spans a {} of {}, but its padded {} has only {}",
+                                 conv.noun(), name, kernel, conv.x->noun, padded)
+            : conv.call().reject("{} has a {} of {}, but its {} of {} {} gives {}", conv.its(*conv.y), name,
+                                 out, conv.x->noun, name, in, expected);
+    if (kernel <= padded) {
+      finding.note("({} + {} + {} padding - {} kernel) / {} stride + 1 = {}, rounded down.", in, before[i],
+                   after[i], kernel, strides[i], expected);
+    }
+    conv.cite(finding, {{*conv.x, axis}, {*conv.w, axis}, {*conv.y, axis}})
+        .blame_attribute(conv.settings_attribute);
+    for (const Setting& setting : settings) cite_attribute(finding, setup, setting.attribute);
+    if (kernel > padded) {
+      finding.help(
+          "use a larger input, or pad by {} more. Earlier strides and pooling may have shrunk it too far.",
+          add(kernel, -padded));
+      return;
+    }
+    finding.help("make the {}'s {} {}.", conv.y->noun, name, expected);
+    const int64_t padding = add(add(multiply(add(out, -1), strides[i]), kernel), -in);
+    if (out > 0 && padding >= 0) {
+      finding.help(
+          "To keep {}, pad by {} in all. If it was trimmed or padded after the convolution, undo that first.",
+          out, padding);
+    }
+    return;
+  }
+}
+
+constexpr Rule rules[] = {
+    {"graph-conv-spatial-axes", "A convolution's settings don't all have one value for each spatial axis.",
+     on_finalize, spatial_axes},
+    {"graph-conv-setting", "A convolution's stride or dilation is below 1, or its padding negative.",
+     on_finalize, setting_range},
+    {"graph-conv-rank", "A convolution's tensors and settings differ in their number of axes.", on_finalize,
+     rank},
+    {"graph-conv-empty", "A convolution's tensor has an axis of size 0.", on_finalize, empty},
+    {"graph-conv-batch", "A convolution's input and output differ in batch size.", on_finalize,
+     on_sound<batch>},
+    {"graph-conv-input-channels", "A convolution's input has other channels than its weights expect.",
+     on_finalize, on_sound<input_channels>},
+    {"graph-conv-output-channels", "A convolution's output has other channels than its weights produce.",
+     on_finalize, on_sound<output_channels>},
+    {"graph-conv-groups", "A convolution's groups don't divide its output channels.", on_finalize,
+     on_sound<groups>},
+    {"graph-conv-output-size",
+     "A convolution's output size doesn't follow from its input, kernel and settings.", on_finalize,
+     on_sound<output_size>},
+};
+
+}  // namespace
+
+Rules graph_convolution_rules() { return rules; }
+
+}  // namespace explain

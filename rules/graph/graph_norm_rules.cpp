@@ -1,0 +1,229 @@
+// Finalizing normalizations, and the step of a fused batch normalization that turns sums into statistics.
+#include "graph/subject.hpp"
+
+namespace explain {
+namespace {
+
+using namespace graph;
+
+// An attribute of the forward and of the backward operation.
+struct Both {
+  int64_t forward;
+  int64_t backward;
+};
+
+constexpr Both mode = {CUDNN_ATTR_OPERATION_NORM_FWD_MODE, CUDNN_ATTR_OPERATION_NORM_BWD_MODE};
+constexpr Both input = {CUDNN_ATTR_OPERATION_NORM_FWD_XDESC, CUDNN_ATTR_OPERATION_NORM_BWD_XDESC};
+constexpr Both output = {CUDNN_ATTR_OPERATION_NORM_FWD_YDESC, CUDNN_ATTR_OPERATION_NORM_BWD_DYDESC};
+constexpr Both scale = {CUDNN_ATTR_OPERATION_NORM_FWD_SCALE_DESC, CUDNN_ATTR_OPERATION_NORM_BWD_SCALE_DESC};
+constexpr Both bias = {CUDNN_ATTR_OPERATION_NORM_FWD_BIAS_DESC, CUDNN_ATTR_OPERATION_NORM_BWD_DBIAS_DESC};
+constexpr Both mean = {CUDNN_ATTR_OPERATION_NORM_FWD_MEAN_DESC, CUDNN_ATTR_OPERATION_NORM_BWD_MEAN_DESC};
+constexpr Both variance = {CUDNN_ATTR_OPERATION_NORM_FWD_INV_VARIANCE_DESC,
+                           CUDNN_ATTR_OPERATION_NORM_BWD_INV_VARIANCE_DESC};
+constexpr Both epsilon = {CUDNN_ATTR_OPERATION_NORM_FWD_EPSILON_DESC,
+                          CUDNN_ATTR_OPERATION_NORM_BWD_EPSILON_DESC};
+constexpr Both peers = {CUDNN_ATTR_OPERATION_NORM_FWD_PEER_STAT_DESCS,
+                        CUDNN_ATTR_OPERATION_NORM_BWD_PEER_STAT_DESCS};
+constexpr int64_t phase = CUDNN_ATTR_OPERATION_NORM_FWD_PHASE;
+constexpr int64_t momentum = CUDNN_ATTR_OPERATION_NORM_FWD_EXP_AVG_FACTOR_DESC;
+constexpr int64_t scale_gradient = CUDNN_ATTR_OPERATION_NORM_BWD_DSCALE_DESC;
+constexpr int64_t running_means[] = {CUDNN_ATTR_OPERATION_NORM_FWD_INPUT_RUNNING_MEAN_DESC,
+                                     CUDNN_ATTR_OPERATION_NORM_FWD_OUTPUT_RUNNING_MEAN_DESC};
+constexpr int64_t running_variances[] = {CUDNN_ATTR_OPERATION_NORM_FWD_INPUT_RUNNING_VAR_DESC,
+                                         CUDNN_ATTR_OPERATION_NORM_FWD_OUTPUT_RUNNING_VAR_DESC};
+
+struct Norm : Subject {
+  bool is_forward() const { return type() == CUDNN_BACKEND_OPERATION_NORM_FORWARD_DESCRIPTOR; }
+  int64_t id(Both attribute) const { return is_forward() ? attribute.forward : attribute.backward; }
+  MaybePort at(Both attribute) const { return port(id(attribute)); }
+  int64_t kind() const { return integer(id(mode)).value_or(CUDNN_LAYER_NORM); }
+  bool infers() const {
+    return is_forward() && integer(phase).value_or(CUDNN_NORM_FWD_INFERENCE) == CUDNN_NORM_FWD_INFERENCE;
+  }
+  bool has_any(std::span<const int64_t, 2> pair) const { return has(pair[0]) || has(pair[1]); }
+};
+
+// cuDNN 8 leaves all of this to its engines.
+template <void (*Condition)(const Norm&)>
+void on_norm(Check& call) {
+  const auto op = Subject::of(call, {CUDNN_BACKEND_OPERATION_NORM_FORWARD_DESCRIPTOR,
+                                     CUDNN_BACKEND_OPERATION_NORM_BACKWARD_DESCRIPTOR});
+  if (op && call.version().at_least(9)) Condition(Norm{*op});
+}
+
+void data(const Norm& op) {
+  constexpr int most_axes = 5;
+  const auto x = op.at(input);
+  if (!op.same_layout(x, op.at(output)) || !op.same_layout(x, op.port(CUDNN_ATTR_OPERATION_NORM_BWD_DXDESC)))
+    return;
+  if (!x || (x->rank() >= 2 && x->rank() <= most_axes)) return;
+  op.cite(op.call().reject("{} has {}, but cuDNN takes 2 to {}", op.its(*x), counted(x->rank(), "dimension"),
+                           most_axes),
+          {{*x}})
+      .help("add a batch axis of size 1, or merge neighbouring axes that are treated alike.");
+}
+
+void parameters(const Norm& op) {
+  if (op.same_layout(op.at(scale), op.port(scale_gradient))) op.same_layout(op.at(scale), op.at(bias));
+}
+
+void statistics(const Norm& op) {
+  if (!op.alike(op.at(mean), op.at(variance))) return;
+  for (size_t i = 0; i < 2; ++i) {
+    if (!op.alike(op.at(mean), op.port(running_means[i])) ||
+        !op.alike(op.at(variance), op.port(running_variances[i])))
+      return;
+  }
+}
+
+void scalars(const Norm& op) {
+  op.is_by_value(op.at(epsilon));
+  op.is_by_value(op.port(momentum));
+}
+
+void missing(const Norm& op) {
+  if (op.is_forward()) {
+    if (op.has(bias.forward)) op.is_given(scale.forward, "a bias needs");
+    if (op.has_any(running_means)) op.is_given(mean.forward, "a running mean needs");
+    if (!op.infers()) op.is_given(epsilon.forward, "training needs", phase);
+  } else {
+    if (op.has(scale_gradient)) op.is_given(scale.backward, "a scale gradient needs");
+    if (op.has(scale.backward) || op.has(bias.backward))
+      op.is_given(scale_gradient, "goes with a scale or a bias gradient");
+    if (op.kind() != CUDNN_RMS_NORM)
+      op.is_given(mean.backward, "every mode but RMS norm needs", mode.backward);
+  }
+  if (op.has(op.id(mean)) || op.has_any(running_variances))
+    op.is_given(op.id(variance), "goes with its other statistics");
+}
+
+void unwanted(const Norm& op) {
+  const auto refuse = [&op](int64_t attribute, int64_t setting, const char* reason) {
+    Finding& finding = op.call().reject("the {} is given its {}, which {}", op.noun(),
+                                        find_backend_attribute(attribute)->noun, reason);
+    cite_attribute(cite_attribute(finding, op, setting), op, attribute)
+        .help("check `{}`, or leave {} out.", short_attribute_name(setting), attribute_name(attribute));
+  };
+  if (op.kind() == CUDNN_RMS_NORM && op.has(mean.backward))
+    refuse(mean.backward, mode.backward, "RMS norm doesn't have");
+  for (const int64_t attribute : {running_means[0], running_means[1], running_variances[0],
+                                  running_variances[1], momentum, op.id(peers)}) {
+    if (!op.has(attribute)) continue;
+    if (op.kind() != CUDNN_BATCH_NORM) return refuse(attribute, op.id(mode), "only batch norm has");
+    if (op.infers() && attribute != peers.forward) return refuse(attribute, phase, "only training takes");
+  }
+}
+
+// Here cuDNN takes a virtual tensor for one that is missing.
+struct Finalization : Subject {
+  bool trains() const {
+    return integer(CUDNN_ATTR_OPERATION_BN_FINALIZE_STATS_MODE).value_or(0) ==
+           CUDNN_BN_FINALIZE_STATISTICS_TRAINING;
+  }
+  MaybePort stored(int64_t attribute) const {
+    const auto found = port(attribute);
+    return found && !found->is_virtual ? found : std::nullopt;
+  }
+  void needs(int64_t attribute, const char* reason) const {
+    const auto found = port(attribute);
+    if (!is_given(attribute, reason, CUDNN_ATTR_OPERATION_BN_FINALIZE_STATS_MODE) || !found ||
+        !found->is_virtual)
+      return;
+    cite(call().reject("{} can't be virtual", its(*found)), {{*found}}, CUDNN_ATTR_TENSOR_IS_VIRTUAL)
+        .help("give it memory.");
+  }
+  void needs_scalar(int64_t attribute, const char* reason, std::initializer_list<int32_t> types) const {
+    if (is_given(attribute, reason, CUDNN_ATTR_OPERATION_BN_FINALIZE_STATS_MODE) &&
+        is_by_value(port(attribute)))
+      has_type(port(attribute), types);
+  }
+};
+
+void finalization_inputs(Check& call) {
+  const auto subject = Subject::of(call, {CUDNN_BACKEND_OPERATION_BN_FINALIZE_STATISTICS_DESCRIPTOR});
+  if (!subject) return;
+  const Finalization op{*subject};
+  const std::initializer_list<int32_t> reals = {CUDNN_DATA_FLOAT, CUDNN_DATA_DOUBLE, CUDNN_DATA_HALF};
+  op.needs_scalar(CUDNN_ATTR_OPERATION_BN_FINALIZE_EPSILON_DESC, "every mode needs", reals);
+  if (op.has(CUDNN_ATTR_OPERATION_BN_FINALIZE_EQ_SCALE_DESC) ||
+      op.has(CUDNN_ATTR_OPERATION_BN_FINALIZE_EQ_BIAS_DESC)) {
+    op.needs(CUDNN_ATTR_OPERATION_BN_FINALIZE_SCALE_DESC, "its results need");
+  } else if (!op.trains()) {
+    op.needs(CUDNN_ATTR_OPERATION_BN_FINALIZE_EQ_SCALE_DESC, "is what inference computes");
+  }
+  if (op.has(CUDNN_ATTR_OPERATION_BN_FINALIZE_EQ_BIAS_DESC))
+    op.needs(CUDNN_ATTR_OPERATION_BN_FINALIZE_BIAS_DESC, "an equivalent bias needs");
+  if (op.trains()) {
+    op.is_given(CUDNN_ATTR_OPERATION_BN_FINALIZE_Y_SUM_DESC, "training needs");
+    op.is_given(CUDNN_ATTR_OPERATION_BN_FINALIZE_Y_SQ_SUM_DESC, "training needs");
+    op.needs_scalar(CUDNN_ATTR_OPERATION_BN_FINALIZE_ACCUM_COUNT_DESC, "training needs", {CUDNN_DATA_INT64});
+    op.needs_scalar(CUDNN_ATTR_OPERATION_BN_FINALIZE_EXP_AVERATE_FACTOR_DESC, "training needs", reals);
+  } else {
+    op.needs(CUDNN_ATTR_OPERATION_BN_FINALIZE_PREV_RUNNING_MEAN_DESC, "inference needs");
+    op.needs(CUDNN_ATTR_OPERATION_BN_FINALIZE_PREV_RUNNING_VAR_DESC, "inference needs");
+  }
+  constexpr int64_t precision = CUDNN_ATTR_OPERATION_BN_FINALIZE_MATH_PREC;
+  if (const int64_t type = op.integer(precision).value_or(CUDNN_DATA_FLOAT); type != CUDNN_DATA_FLOAT) {
+    cite_attribute(call.reject("the batch-norm finalization computes in float, not {}", type_name(type)), op,
+                   precision)
+        .help("set it to CUDNN_DATA_FLOAT, whatever the tensors' types.");
+  }
+}
+
+void finalization_shape(Check& call) {
+  const auto subject = Subject::of(call, {CUDNN_BACKEND_OPERATION_BN_FINALIZE_STATISTICS_DESCRIPTOR});
+  if (!subject) return;
+  const Finalization op{*subject};
+  MaybePort first;
+  for (const int64_t attribute :
+       {CUDNN_ATTR_OPERATION_BN_FINALIZE_SCALE_DESC, CUDNN_ATTR_OPERATION_BN_FINALIZE_BIAS_DESC,
+        CUDNN_ATTR_OPERATION_BN_FINALIZE_PREV_RUNNING_MEAN_DESC,
+        CUDNN_ATTR_OPERATION_BN_FINALIZE_PREV_RUNNING_VAR_DESC,
+        CUDNN_ATTR_OPERATION_BN_FINALIZE_UPDATED_RUNNING_MEAN_DESC,
+        CUDNN_ATTR_OPERATION_BN_FINALIZE_UPDATED_RUNNING_VAR_DESC,
+        CUDNN_ATTR_OPERATION_BN_FINALIZE_SAVED_MEAN_DESC,
+        CUDNN_ATTR_OPERATION_BN_FINALIZE_SAVED_INV_STD_DESC}) {
+    if (!first) first = op.stored(attribute);
+    if (!op.alike(first, op.stored(attribute))) return;
+  }
+  const auto sums = op.trains() ? op.port(CUDNN_ATTR_OPERATION_BN_FINALIZE_Y_SUM_DESC) : std::nullopt;
+  const auto result = op.stored(CUDNN_ATTR_OPERATION_BN_FINALIZE_EQ_SCALE_DESC);
+  if (!op.alike(sums, op.port(CUDNN_ATTR_OPERATION_BN_FINALIZE_Y_SQ_SUM_DESC)) ||
+      !op.alike(result, op.stored(CUDNN_ATTR_OPERATION_BN_FINALIZE_EQ_BIAS_DESC)))
+    return;
+  // The channels may be axis 1 or, after a group axis, axis 2.
+  if (!first || !call.has_failed()) return;
+  for (const MaybePort& port : {first, sums, result}) {
+    const int64_t channels = first->dims.product();
+    if (!port ||
+        (port->dims.product() == channels && (port->dims[1] == channels || port->dims[2] == channels)))
+      continue;
+    op.has_shape(port, {1, first->dims[1], 1, 1}, "1, channels, 1, 1", *first);
+    return;
+  }
+}
+
+constexpr Rule rules[] = {
+    {"graph-norm-data", "A normalization's input, output and gradients differ in shape or layout.",
+     on_finalize, on_norm<data>},
+    {"graph-norm-parameters", "A normalization's scale, bias and their gradients differ in shape or layout.",
+     on_finalize, on_norm<parameters>},
+    {"graph-norm-statistics", "A normalization's means and variances are not described alike.", on_finalize,
+     on_norm<statistics>},
+    {"graph-norm-scalar", "A normalization's epsilon or momentum is not passed by value.", on_finalize,
+     on_norm<scalars>},
+    {"graph-norm-missing", "A normalization lacks a tensor that its mode or its other tensors need.",
+     on_finalize, on_norm<missing>},
+    {"graph-norm-unwanted", "A normalization is given a tensor that its mode or phase doesn't have.",
+     on_finalize, on_norm<unwanted>},
+    {"graph-bn-finalize-inputs", "A batch-norm finalization lacks an input, or has one of the wrong kind.",
+     on_finalize, finalization_inputs},
+    {"graph-bn-finalize-shape", "A batch-norm finalization's tensors are not described alike.", on_finalize,
+     finalization_shape},
+};
+
+}  // namespace
+
+Rules graph_norm_rules() { return rules; }
+
+}  // namespace explain

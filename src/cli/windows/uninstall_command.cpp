@@ -1,0 +1,44 @@
+// cudnn-explain uninstall DIR
+#include "cli/windows/installation.hpp"
+#include "model/text.hpp"
+
+namespace explain::cli {
+namespace {
+
+using platform::shown;
+using Kind = platform::DllFile::Kind;
+
+void uninstall(const Slot& slot) {
+  DeleteFileW(slot.unfinished_copy().c_str());
+  const std::string front = shown(slot.front.path);
+  if (slot.front.kind == Kind::cudnn) {
+    if (slot.renamed.kind == Kind::cudnn) set_aside(slot.renamed.path);
+    return print(text("{} is NVIDIA's already.\n", front));
+  }
+  if (slot.renamed.kind == Kind::absent) {
+    remove_proxy(slot.front.path);
+    return print(text("Removed the proxy {}. The folder holds no DLL of NVIDIA's to put back.\n", front));
+  }
+  if (slot.front.kind == Kind::proxy) {
+    rename_over_proxy(slot.renamed.path, slot.front.path);
+  } else {
+    rename_to_free_name(slot.renamed.path, slot.front.path);
+  }
+  print(text("{} is NVIDIA's again.\n", front));
+}
+
+int run(const Arguments& arguments) {
+  const Folder folder(parse(
+      {"uninstall DIR", "Takes the proxy out of a folder, and gives NVIDIA's DLL its name back.", {}, ""},
+      arguments));
+  const std::vector<Slot> slots = folder.slots();
+  if (slots.empty()) print(text("{} holds neither a proxy nor cuDNN.\n", shown(folder.path())));
+  for (const Slot& slot : slots) uninstall(slot);
+  return 0;
+}
+
+}  // namespace
+
+Command uninstall_command() { return {"uninstall", "Undoes install.", run}; }
+
+}  // namespace explain::cli

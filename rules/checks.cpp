@@ -56,31 +56,42 @@ bool check_same_strides(Check& call, Operand a, Operand b) {
   const auto x = call.tensor(a.param);
   const auto y = call.tensor(b.param);
   if (!x || !y || x->dims != y->dims || x->strides == y->strides) return true;
-  call.reject("{} has strides {}, but {} has strides {}", a.text(), x->strides.text(), b.text(),
-              y->strides.text())
-      .blame(a.param, b.param)
-      .help(
-          "the two must lie in memory alike: copy one into the other's layout, for example with "
-          "cudnnTransformTensor.");
+  Finding& finding =
+      call.reject("{} has strides {}, but {} has strides {}", a.text(), x->strides.text(), b.text(),
+                  y->strides.text())
+          .blame(a.param, b.param)
+          .help(
+              "the two must lie in memory alike: copy one into the other's layout, for example with "
+              "cudnnTransformTensor.");
+  bool differs_in_memory = false;
+  for (int axis = 0; axis < x->rank(); ++axis)
+    differs_in_memory |= x->dims[axis] > 1 && x->strides[axis] != y->strides[axis];
+  if (!differs_in_memory)
+    finding.note("they differ only on axes of size 1, so no copy is needed: pass one descriptor for both.");
   return false;
+}
+
+Finding& reject_rank(Check& call, Operand operand, const Tensor& tensor, int least, int most) {
+  const std::string allowed = least == most       ? text("{}", least)
+                              : least + 1 == most ? text("{} or {}", least, most)
+                                                  : text("{} to {}", least, most);
+  Finding& finding =
+      call.reject("{} has {} dimensions, but this call takes {}", operand.text(), tensor.rank(), allowed)
+          .blame(operand.param);
+  if (tensor.rank() > most) {
+    finding.help("merge neighbouring axes until {} are left.", most);
+  } else {
+    Dims padded = tensor.dims;
+    while (padded.size() < least) padded.push_back(1);
+    finding.help("add axes of size 1, which leaves the data as it is: {}.", padded.text());
+  }
+  return finding;
 }
 
 bool check_rank_between(Check& call, Operand tensor, int least, int most) {
   const auto x = call.tensor(tensor.param);
   if (!x || (x->rank() >= least && x->rank() <= most)) return true;
-  const std::string allowed = least == most       ? text("{}", least)
-                              : least + 1 == most ? text("{} or {}", least, most)
-                                                  : text("{} to {}", least, most);
-  Finding& finding =
-      call.reject("{} has {} dimensions, but this call takes {}", tensor.text(), x->rank(), allowed)
-          .blame(tensor.param);
-  if (x->rank() > most) {
-    finding.help("merge neighbouring axes until {} are left.", most);
-  } else {
-    Dims padded = x->dims;
-    while (padded.size() < least) padded.push_back(1);
-    finding.help("add axes of size 1, which leaves the data as it is: {}.", padded.text());
-  }
+  reject_rank(call, tensor, *x, least, most);
   return false;
 }
 

@@ -21,6 +21,8 @@ bool check_same_shape(Check& call, Operand a, Operand b);
 // Silent where the shapes differ.
 bool check_same_strides(Check& call, Operand a, Operand b);
 bool check_rank_between(Check& call, Operand tensor, int least, int most);
+// The finding of check_rank_between, for a tensor that is known to be out of range.
+Finding& reject_rank(Check& call, Operand operand, const Tensor& tensor, int least, int most);
 bool check_type_among(Check& call, Operand tensor, std::initializer_list<int32_t> types);
 
 // "float, half or double"

@@ -104,9 +104,8 @@ int64_t span_of(const Dims& dims, const Dims& strides) {
 // cuDNN 7 may count a whole stride for the last element of each axis too.
 int64_t span_with_last_gaps(const Dims& dims, const Dims& strides) {
   int64_t span = 0;
-  for (int axis = 0; axis < dims.size(); ++axis) {
-    if (dims[axis] > 1) span = add(span, multiply(dims[axis], magnitude(strides[axis])));
-  }
+  for (int axis = 0; axis < dims.size(); ++axis)
+    span = add(span, multiply(dims[axis], magnitude(strides[axis])));
   return span;
 }
 
@@ -288,7 +287,7 @@ void vector_channels(Check& call) {
 }
 
 void requested_rank(Check& call) {
-  const int64_t requested = call.integer(P::nbDimsRequested);
+  const auto requested = static_cast<int32_t>(call.integer(P::nbDimsRequested));
   const bool is_pooling = call.is(Fn::cudnnGetPoolingNdDescriptor);
   const int least = call.is(Fn::cudnnGetTensorTransformDescriptor) ? 3 : 1;
   const int most = is_pooling ? most_axes - 2 : most_axes;

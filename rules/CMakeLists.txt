@@ -9,3 +9,5 @@ write_catalogue(${PROJECT_SOURCE_DIR}/src/engine/catalogue.cpp.in Rules ${rule_f
 add_library(explain_rules STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/catalogue.cpp)
 target_include_directories(explain_rules PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(explain_rules PUBLIC explain_model)
+# Watchers leave the wording of what they find to the rules.
+target_link_libraries(explain_core PRIVATE explain_rules)

@@ -121,7 +121,7 @@ struct Measurement {
 Measurement measured(Fn function, P param, Misuse misuse, int major);
 
 // The cuDNN call that says how large a size argument must be.
-enum class Source : uint8_t { none, argument, constant, answer, scratch };
+enum class Source : uint8_t { none, argument, constant, answer, scratch, scratch_if_given };
 struct SizeQuery {
   struct Argument {
     Source source;

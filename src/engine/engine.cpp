@@ -80,7 +80,7 @@ bool Interception::has_unsound_element() const {
 void Interception::after(int32_t returned) noexcept {
   const Status status(returned, major_);
   try {
-    if (status.ok() && engine_.level_ < Level::info && warned_ == nullptr && plan_.watchers.empty()) {
+    if (status.ok() && engine_.level_ < Level::info && warned_ == nullptr && !is_watched(status)) {
       if (plan_.computes) report_race(status);
       return record(status);
     }
@@ -91,7 +91,7 @@ void Interception::after(int32_t returned) noexcept {
     if (plan_.computes) report_race(status);
     if (!status.ok() || engine_.level_ >= Level::info) explain(status, findings);
     record(status);
-    notify_watchers(status, findings);
+    if (is_watched(status)) notify_watchers(status, findings);
   } catch (...) {  // NOLINT(bugprone-empty-catch): out of memory; the program still gets its status
   }
 }
@@ -116,6 +116,14 @@ void Interception::record(Status status) {
     if (words_[i] != 0) tracker.returned(to_word(*to_pointer<void*>(words_[i])));
     return false;
   });
+}
+
+bool Interception::is_watched(Status status) const {
+  for (const Watcher* watcher : plan_.watchers) {
+    const Object* first = plan_.objects.empty() ? nullptr : objects_[0];
+    if (watcher->wants(args(), status, first != nullptr ? first->description.subtype() : -1)) return true;
+  }
+  return false;
 }
 
 void Interception::notify_watchers(Status status, std::span<const Finding> findings) {

@@ -47,6 +47,7 @@ class Interception {
   void warn_of_hazards();
   void explain(Status status, std::vector<Finding>& findings);
   void record(Status status);
+  bool is_watched(Status status) const;
   void notify_watchers(Status status, std::span<const Finding> findings);
   void report_race(Status status);
   void trace(Status status);

@@ -13,6 +13,8 @@ class Watcher {
   virtual ~Watcher() = default;
 
   virtual bool applies(const Function& function) const = 0;
+  // Asked of every call that it applies to, so it must be cheap. `subtype` is the first descriptor's, or -1.
+  virtual bool wants(const Args& /*call*/, Status /*status*/, int32_t /*subtype*/) const { return true; }
   // After cuDNN has answered and the call is recorded. `findings` is what the rules said of a failure.
   virtual void observe(const Call& call, std::span<const Finding> findings, Reporter& reporter) = 0;
 };

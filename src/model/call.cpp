@@ -42,6 +42,8 @@ std::optional<SizeAnswer> Call::needed(P size, std::optional<std::pair<P, Word>>
         words.push_back(is_changed ? changed->second : word_at(value));
       } else if (source == Source::constant) {
         words.push_back(static_cast<Word>(value));
+      } else if (source == Source::scratch_if_given && word_at(value) == 0) {
+        words.push_back(0);
       } else if (source != Source::none) {
         words.push_back(to_word(source == Source::answer ? &answer : &scratch));
       }

@@ -2,8 +2,11 @@
 
 #include <algorithm>
 
+#include "model/attention.hpp"
 #include "model/backend.hpp"
 #include "model/backend_schema.hpp"
+#include "model/descriptors.hpp"
+#include "model/network.hpp"
 #include "model/text.hpp"
 
 namespace explain {
@@ -132,6 +135,9 @@ std::string describe(const Description& description) {
   if (const auto conv = Convolution::of(&description)) return conv->text();
   if (const auto data = RnnData::of(&description)) return data->text();
   if (description.kind() == Kind::backend) return describe_backend(description);
+  if (const auto net = Network::of(&description)) return net->text();
+  if (const auto data = SeqData::of(&description)) return data->text();
+  if (const auto attention = Attention::of(&description)) return attention->text();
   if (description.kind() == Kind::handle) return describe_address(description.address());
 
   const SavedCall* failed = description.failed_setter();

@@ -82,6 +82,7 @@ Description::Description(const Description& other)
       context_(other.context_),
       name_(other.name_),
       origin_(other.origin_),
+      summary_(other.summary_),
       calls_(other.calls().begin(), other.calls().end()) {}
 
 void Description::reset(Kind kind, Word address, int32_t subtype, Site created_at, Word context) {
@@ -98,6 +99,7 @@ void Description::forget_calls() {
   for (uint32_t i = 0; i < used_; ++i) calls_[i].release();
   used_ = 0;
   failures_ = 0;
+  summary_.reset();
   filled_by_ = Fn::count_;
   origin_.description.reset();
 }

@@ -12,6 +12,7 @@
 namespace explain {
 
 class Description;
+struct GraphSummary;
 using Snapshot = std::shared_ptr<const Description>;
 
 // Copies `bytes` from the program's memory; false where that memory can't be read.
@@ -70,6 +71,7 @@ class Description {
   // them.
   void record_read_back(const Args& setter);
   void forget_calls();
+  void set_summary(std::shared_ptr<const GraphSummary> summary) { summary_ = std::move(summary); }
 
   void set_name(std::string name) { name_ = std::move(name); }
 
@@ -91,6 +93,7 @@ class Description {
   // The latest setter that failed and was not made good.
   const SavedCall* failed_setter() const;
   bool has_failed_setter() const { return failures_ > 0; }
+  const GraphSummary* summary() const { return summary_.get(); }  // of a finalized operation graph
 
   bool is_filled() const { return filled_by_ != Fn::count_; }
   Fn filled_by() const { return filled_by_; }
@@ -107,6 +110,7 @@ class Description {
   Kind kind_ = Kind::none;
   Fn filled_by_ = Fn::count_;
   int32_t subtype_ = 0;
+  std::shared_ptr<const GraphSummary> summary_;
   uint32_t used_ = 0;  // the calls after these are kept for their memory
   uint32_t failures_ = 0;
   Word address_ = 0;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/graph_summary.hpp"
 #include "platform/fork_gate.hpp"
 
 namespace explain {
@@ -59,6 +60,10 @@ void Tracker::set(Object& object, const Args& call, Site site, Status status) {
   edit(object, site, call.function().is_main_setter ? 0 : tag::never_set, [&](Description& description) {
     SavedCall& saved = description.record(call, site, status, reader_);
     if (object.kind() != Kind::tensor) keep_children(saved);
+    if (call.is(Fn::cudnnBackendFinalize) && status.ok() &&
+        description.subtype() == CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR) {
+      description.set_summary(GraphSummary::of(description));
+    }
   });
 }
 

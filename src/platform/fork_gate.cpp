@@ -62,4 +62,6 @@ ForkGate::~ForkGate() {
   if (--depth == 0) --threads_inside;
 }
 
+bool ForkGate::is_empty() { return threads_inside == 0; }
+
 }  // namespace explain

@@ -10,6 +10,8 @@ class ForkGate {
  public:
   ForkGate();
   ~ForkGate();
+
+  static bool is_empty();  // no thread is inside any gate
   ForkGate(const ForkGate&) = delete;
   ForkGate& operator=(const ForkGate&) = delete;
 

@@ -44,6 +44,9 @@ def culprits(result):
     if case.change.step == last and case.change.parameter:
         return names | {case.change.parameter}
     reached = written_by(case.changed_step)
+    if case.change.kind == "null":  # a size that was not asked for stays 0
+        read = names_in([value for step in case.steps for value in step.args if isinstance(value, Val)])
+        reached |= read - set().union(*map(written_by, case.steps))
     for step in case.steps[:last]:
         if names_in(list(step.args)) & reached:
             if step.function == "cudnnBackendSetAttribute" and names_in(step.args[-1]) & reached:

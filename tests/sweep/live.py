@@ -39,6 +39,9 @@ def size_questions(step, values):
             values[value] if source == "argument" else value if source == "constant" else None
             for source, value in query.sources(API)
         ]
+        for at, (source, value) in enumerate(query.sources(API)):
+            if source == "scratch_if_given" and not values[value]:
+                asked[at] = 0
         yield query.query, asked
         if query.query.startswith("cudnnGetConvolution"):
             at = API.functions[query.query].index("algo")

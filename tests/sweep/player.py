@@ -170,6 +170,6 @@ class Player:
         for (_, role, storage), value in zip(signature(name), values, strict=False):
             if role.startswith("object") and role != "object_array":
                 parts.append(names.get(value, "0"))
-            elif storage != "pointer":
+            elif storage != "pointer" or (role == "output" and not value):
                 parts.append(str(C.c_int32(value).value))
         return f"{name}({','.join(parts)})"

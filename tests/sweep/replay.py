@@ -71,7 +71,7 @@ class ReplayPlayer(Player):
 
     def answer_question(self, name, values):
         status, *answers = self.verdict.get("answers", {}).get(self.question_key(name, values), [NOT_RECORDED])
-        places = [value for (_, role, _), value in zip(signature(name), values, strict=True) if role == "output"]
+        places = [at for (_, role, _), at in zip(signature(name), values, strict=True) if role == "output" and at]
         for place, answer in zip(places, answers, strict=False):
             C.memmove(place, bytes.fromhex(answer), len(answer) // 2)
         return status

@@ -22,6 +22,8 @@ class SizeQuery:
         for param in api.functions[self.query].params:
             if param.name == self.answer:
                 result.append(("answer", 0))
+            elif param.type == "size_t*" and param.name in self.renamed:
+                result.append(("scratch_if_given", function.index(self.renamed[param.name])))
             elif param.type == "size_t*":
                 result.append(("scratch", 0))
             elif param.name in self.fixed:
@@ -77,7 +79,9 @@ SIZE_QUERIES = [
     *each(OLD_RNN_TRAINING, RESERVE, "GetRNNTrainingReserveSize"),
     *each("RNNBackwardData", RESERVE, "GetRNNTrainingReserveSize", xDesc="dxDesc"),
     *each(f"{ATTENTION} GetMultiHeadAttnWeights", "weightSizeInBytes", "GetMultiHeadAttnBuffers", "weightSizeInBytes"),
-    *each(ATTENTION, WORK, "GetMultiHeadAttnBuffers", WORK),
+    # Inference, which has no reserve space, needs another workspace than training.
+    *each("MultiHeadAttnForward", WORK, "GetMultiHeadAttnBuffers", WORK, reserveSpaceSizeInBytes="reserveSpace"),
+    *each("MultiHeadAttnBackwardData MultiHeadAttnBackwardWeights", WORK, "GetMultiHeadAttnBuffers", WORK),
     *each(ATTENTION, RESERVE, "GetMultiHeadAttnBuffers", RESERVE),
     *each(
         "CTCLoss",

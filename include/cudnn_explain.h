@@ -79,6 +79,13 @@ static inline void cudnn_explain_set_name(const void* descriptor, const char* na
   if (cudnn_explain_find_("cudnn_explain_set_name", (void*)&function)) function(descriptor, name);
 }
 
+/* Reports now the errors that wait for the exit because a later call might have made them moot: a graph or an
+ * algorithm that was refused. For a program that has given up on the work, but goes on running. */
+static inline void cudnn_explain_flush(void) {
+  void (*function)(void);
+  if (cudnn_explain_find_("cudnn_explain_flush", (void*)&function)) function();
+}
+
 /* Between these two, calls that fail on this thread are reported at level `info` only, and are no errors to
  * ON_ERROR or the launcher. cudnn_explain_last still explains them. Scopes nest. */
 static inline void cudnn_explain_begin_expected_failures(void) {

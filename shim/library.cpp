@@ -23,6 +23,7 @@ void* Library::first_use(Fn id) noexcept {
       } else {
         name_unsupported(path_, version().text());
       }
+      process_reporter().ledger().note_cudnn_in_use(path_);
       is_identified_ = true;
     }
   } catch (...) {  // NOLINT(bugprone-empty-catch): out of memory; calls are forwarded unchecked

@@ -45,6 +45,10 @@ CUDNN_EXPLAIN_EXPORT void cudnn_explain_set_name(const void* descriptor, const c
   });
 }
 
+CUDNN_EXPLAIN_EXPORT void cudnn_explain_flush() {
+  guarded([] { process_reporter().flush(); });
+}
+
 CUDNN_EXPLAIN_EXPORT void cudnn_explain_begin_expected_failures() {
   guarded([] { ++ThreadNotes::mine().expecting_failures; });
 }

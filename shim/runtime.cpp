@@ -22,7 +22,6 @@ Reporter* start_reporter() {
 
 Engine* start_engine() {
   Reporter& reporter = process_reporter();
-  reporter.ledger().note_cudnn_in_use();
   if (reporter.shows(Level::error)) running = new Engine(all_rules(), process_environment(), reporter);
   return running;
 }

@@ -42,7 +42,9 @@ void blame_what_decides(Finding& finding, const Check& call, const SizeQuery& qu
   for (const auto [source, index] : query.arguments) {
     if (source != Source::argument) continue;
     const Param& param = call.function().params()[index];
-    if (param.kind != Kind::handle) deciding.push_back(param.id);
+    const bool is_irrelevant =
+        param.id == P::gradientsDesc || param.id == P::hostLabels || param.id == P::hostInputLengths;
+    if (param.kind != Kind::handle && !is_irrelevant) deciding.push_back(param.id);
   }
   for (const P param : deciding) deciding.size() <= most ? finding.blame(param) : finding.show(param);
 }

@@ -27,7 +27,13 @@ void* substitute(void* real, const char* name, Site caller) {
   if (function == nullptr || !home || !home->is_cudnn() || is_left_alone(*home)) return real;
   // libcudnn.so looks its functions up in its sub-libraries; a stub there would call itself for ever.
   const auto client = platform::module_at(caller);
-  if ((client && client->is_cudnn()) || !process_reporter().shows(Level::error)) return real;
+  if (client && client->is_cudnn()) return real;
+  if (!process_reporter().shows(Level::error)) {
+    static std::atomic<bool> noted{false};
+    if (!noted.exchange(true))
+      process_reporter().ledger().note_cudnn_in_use(platform::resolved_path(home->path));
+    return real;
+  }
   return stub_for(real, function->id);
 }
 

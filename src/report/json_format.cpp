@@ -46,7 +46,8 @@ std::string to_json(const Report& report) {
                      {"process", report.process.id},
                      {"rank", or_null(report.process.rank)},
                      {"cudnn_version", report.cudnn_version},
-                     {"cudnn_path", report.cudnn_path}};
+                     {"cudnn_path", report.cudnn_path},
+                     {"reproducer", or_null(report.reproducer)}};
   return line.dump(-1, ' ', true, Json::error_handler_t::replace) + "\n";
 }
 

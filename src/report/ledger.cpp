@@ -6,6 +6,8 @@
 namespace explain {
 namespace {
 
+constexpr std::string_view library_prefix = "cudnn ";
+
 std::filesystem::path native(const std::string& path) { return std::u8string(path.begin(), path.end()); }
 
 // A pattern that means in any process what `pattern` means in this one.
@@ -21,7 +23,9 @@ std::string Ledger::held_path(uint64_t key) const {
   return text("{}/{}-{}-{:x}.held", folder_, platform::host_name(), platform::process_id(), key);
 }
 
-void Ledger::note_cudnn_in_use() const { append("cudnn"); }
+void Ledger::note_cudnn_in_use(const std::string& path) const {
+  append(std::string(library_prefix) + printable(path));
+}
 
 void Ledger::note_finding(Level severity, const std::string& title) const {
   if (severity <= Level::warning) append(printable(title));
@@ -51,6 +55,7 @@ Ledger::Contents Ledger::read() const {
   for (std::string line; std::getline(events, line);) {
     contents.saw_cudnn = true;
     count(line);
+    if (line.starts_with(library_prefix)) contents.libraries.insert(line.substr(library_prefix.size()));
   }
   std::error_code ignored;
   for (const auto& entry : std::filesystem::directory_iterator(native(folder_), ignored)) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -16,7 +17,7 @@ class Ledger {
  public:
   explicit Ledger(std::string folder) : folder_(std::move(folder)) {}
 
-  void note_cudnn_in_use() const;
+  void note_cudnn_in_use(const std::string& path) const;
   void note_finding(Level severity, const std::string& title) const;
   void hold(uint64_t key, const Report& report, const Settings& settings) const;
   void release(uint64_t key) const;
@@ -30,6 +31,7 @@ class Ledger {
   };
   struct Contents {
     bool saw_cudnn = false;
+    std::set<std::string> libraries;    // the files of cuDNN that were called
     std::map<std::string, int> errors;  // title -> in how many places and processes
     std::map<std::string, int> warnings;
     std::vector<Held> held;  // reports that their process did not live to write

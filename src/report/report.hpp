@@ -39,7 +39,8 @@ struct Report {
   Process process;
   std::string cudnn_path;
   std::string cudnn_version;
-  bool is_brief = false;  // one line of text, pointing back to a warning
+  std::string reproducer;  // its path, where one was written
+  bool is_brief = false;   // one line of text, pointing back to a warning
 
   static Report make(Level severity, const Finding& finding, const Call& call);
 

@@ -6,6 +6,7 @@
 
 #include "platform/fork_gate.hpp"
 #include "report/call_stack.hpp"
+#include "repro/reproducer.hpp"
 
 namespace explain {
 
@@ -15,6 +16,15 @@ namespace {
 std::shared_ptr<const Rendered> render(Report report) {
   report.is_brief = false;
   return std::make_shared<Rendered>(Rendered{to_text(report, {}), to_json(report)});
+}
+
+void hand_to_program(Reporter::Callback callback, Level severity, const std::string& rule,
+                     const std::shared_ptr<const Rendered>& rendered, bool is_shown) {
+  if (severity <= Level::warning) ThreadNotes::mine().last_report = rendered;
+  if (callback.function == nullptr) return;
+  const cudnn_explain_finding finding{sizeof finding,         name_of(severity).data(), rule.c_str(),
+                                      rendered->text.c_str(), rendered->json.c_str(),   is_shown ? 1 : 0};
+  callback.function(&finding, callback.user_data);
 }
 
 }  // namespace
@@ -84,6 +94,8 @@ bool Reporter::submit(Level severity, const Finding& finding, const Call& call, 
     // Made without the lock, since finding symbols takes the loader's.
     Report report = Report::make(severity, finding, call);
     report.is_brief = is_brief;
+    if (occurrence.is_first && severity == Level::error)
+      report.reproducer = write_reproducer(settings_.repro, report, call);
     rendered = render(report);
     if (occurrence.is_last_shown && !occurrence.is_first) {
       report.notes.emplace_back("further repeats are only counted; CUDNN_EXPLAIN_REPEAT=0 shows them all.");
@@ -93,14 +105,7 @@ bool Reporter::submit(Level severity, const Finding& finding, const Call& call, 
     if (occurrence.is_shown) write(report, rendered->json);
   }
 
-  if (severity <= Level::warning) notes.last_report = rendered;
-  if (callback.function != nullptr) {
-    const std::string rule(finding.rule);
-    const cudnn_explain_finding given{sizeof given,           name_of(severity).data(),
-                                      rule.c_str(),           rendered->text.c_str(),
-                                      rendered->json.c_str(), occurrence.is_shown ? 1 : 0};
-    callback.function(&given, callback.user_data);
-  }
+  hand_to_program(callback, severity, std::string(finding.rule), rendered, occurrence.is_shown);
   return severity == Level::error;
 }
 
@@ -122,16 +127,42 @@ void Reporter::act_on_error() const {
 
 void Reporter::defer(uint64_t key, const Finding& finding, const Call& call) {
   if (settings_.ignores(finding.rule) || ThreadNotes::mine().expecting_failures > 0) return;
+  withdraw(key);
   Report report = Report::make(Level::error, finding, call);
+  report.reproducer = write_reproducer(settings_.repro, report, call);
   const Lock lock(*this);
-  if (deferred_.size() == most_deferred && !deferred_.contains(key)) return;
+  if (deferred_.size() == most_deferred) return remove_reproducer(report.reproducer);
   ledger_.hold(key, report, settings_);
   deferred_.insert_or_assign(key, std::move(report));
 }
 
 void Reporter::withdraw(uint64_t key) {
   const Lock lock(*this);
-  if (deferred_.erase(key) > 0) ledger_.release(key);
+  if (const auto moot = deferred_.extract(key)) {
+    remove_reproducer(moot.mapped().reproducer);
+    ledger_.release(key);
+  }
+}
+
+std::map<uint64_t, Report> Reporter::write_deferred() {
+  for (const auto& [key, report] : deferred_) {
+    write(report, to_json(report));
+    ledger_.note_finding(report.severity, report.title());
+    ledger_.release(key);
+  }
+  return std::exchange(deferred_, {});
+}
+
+void Reporter::flush() {
+  std::map<uint64_t, Report> written;
+  Callback callback;
+  {
+    const Lock lock(*this);
+    callback = callback_;
+    written = write_deferred();
+  }
+  for (const auto& [key, report] : written)
+    hand_to_program(callback, report.severity, report.rule, render(report), true);
 }
 
 void Reporter::say(const std::string& line) {
@@ -141,11 +172,7 @@ void Reporter::say(const std::string& line) {
 
 void Reporter::finish() {
   const Lock lock(*this);
-  for (const auto& [key, report] : std::exchange(deferred_, {})) {
-    write(report, to_json(report));
-    ledger_.note_finding(report.severity, report.title());
-    ledger_.release(key);
-  }
+  write_deferred();  // without the callback, whose code may be gone by now
   for (const std::string& line : repeats_.take_summary()) log_.write(text("cudnn-explain: {}\n", line));
 }
 

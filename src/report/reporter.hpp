@@ -41,6 +41,7 @@ class Reporter {
   // Holds an error that a later call may yet make moot. It is written at exit, or by the launcher.
   void defer(uint64_t key, const Finding& finding, const Call& call);
   void withdraw(uint64_t key);
+  void flush();  // writes the deferred errors now
 
   void say(const std::string& line);  // about the tool itself, or a traced call
   void finish();                      // at exit
@@ -49,7 +50,9 @@ class Reporter {
   class Lock;
 
   bool submit(Level severity, const Finding& finding, const Call& call, bool is_brief);
+  // Both with the lock held.
   void write(const Report& report, const std::string& json);
+  std::map<uint64_t, Report> write_deferred();
 
   const Settings settings_;
   const Ledger ledger_;

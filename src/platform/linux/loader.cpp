@@ -8,9 +8,11 @@
 #include <cerrno>
 #include <charconv>
 #include <climits>
+#include <cstdio>
 #include <cstdlib>
 #include <utility>
 
+#include "model/text.hpp"
 #include "platform/fork_gate.hpp"
 #include "platform/frames.hpp"
 #include "platform/platform.hpp"
@@ -46,6 +48,27 @@ Module to_module(const dl_phdr_info& info) {
     module.high = std::max(module.high, info.dlpi_addr + segment.p_vaddr + segment.p_memsz);
   }
   return module;
+}
+
+// Some of cuDNN's files export their version as data, and some have it in their name; a wheel's others have
+// neither.
+std::optional<Version> version_of(const Module& module) {
+  const ErrorStateGuard guard;
+  const ForkGate gate;
+  const std::unique_ptr<void, int (*)(void*)> handle(open_loaded(module), dlclose);
+  for (const char* part : {"graph", "ops_infer", "ops_train", "cnn_infer", "adv_infer"}) {
+    const void* number =
+        handle != nullptr ? real_dlsym(handle.get(), text("cudnn_{}_version", part).c_str()) : nullptr;
+    if (module.contains(number)) return Version::from_number(*static_cast<const uint32_t*>(number));
+  }
+  dlerror();
+  const std::string path = resolved_path(module.path);
+  Version version;
+  const size_t suffix = path.rfind(".so.");
+  const bool is_named =
+      suffix != std::string::npos &&
+      std::sscanf(&path[suffix], ".so.%3d.%3d.%3d", &version.major, &version.minor, &version.patch) == 3;
+  return is_named ? std::optional(version) : std::nullopt;
 }
 
 }  // namespace
@@ -130,7 +153,7 @@ void* cuda_driver_symbol(const char* name) {
 std::vector<LoadedLibrary> cudnn_libraries() {
   std::vector<LoadedLibrary> libraries;
   for (const Module& module : loaded_modules()) {
-    if (module.is_cudnn()) libraries.push_back({resolved_path(module.path), std::nullopt});
+    if (module.is_cudnn()) libraries.push_back({resolved_path(module.path), version_of(module)});
   }
   return libraries;
 }

@@ -41,7 +41,7 @@
 {Fn::cudnnMultiHeadAttnBackwardData, P::weightSizeInBytes, Fn::cudnnGetMultiHeadAttnBuffers, {{{Source::argument, 0}, {Source::argument, 1}, {Source::answer, 0}, {Source::scratch, 0}, {Source::scratch, 0}}}},
 {Fn::cudnnMultiHeadAttnBackwardWeights, P::weightSizeInBytes, Fn::cudnnGetMultiHeadAttnBuffers, {{{Source::argument, 0}, {Source::argument, 1}, {Source::answer, 0}, {Source::scratch, 0}, {Source::scratch, 0}}}},
 {Fn::cudnnGetMultiHeadAttnWeights, P::weightSizeInBytes, Fn::cudnnGetMultiHeadAttnBuffers, {{{Source::argument, 0}, {Source::argument, 1}, {Source::answer, 0}, {Source::scratch, 0}, {Source::scratch, 0}}}},
-{Fn::cudnnMultiHeadAttnForward, P::workSpaceSizeInBytes, Fn::cudnnGetMultiHeadAttnBuffers, {{{Source::argument, 0}, {Source::argument, 1}, {Source::scratch, 0}, {Source::answer, 0}, {Source::scratch, 0}}}},
+{Fn::cudnnMultiHeadAttnForward, P::workSpaceSizeInBytes, Fn::cudnnGetMultiHeadAttnBuffers, {{{Source::argument, 0}, {Source::argument, 1}, {Source::scratch, 0}, {Source::answer, 0}, {Source::scratch_if_given, 21}}}},
 {Fn::cudnnMultiHeadAttnBackwardData, P::workSpaceSizeInBytes, Fn::cudnnGetMultiHeadAttnBuffers, {{{Source::argument, 0}, {Source::argument, 1}, {Source::scratch, 0}, {Source::answer, 0}, {Source::scratch, 0}}}},
 {Fn::cudnnMultiHeadAttnBackwardWeights, P::workSpaceSizeInBytes, Fn::cudnnGetMultiHeadAttnBuffers, {{{Source::argument, 0}, {Source::argument, 1}, {Source::scratch, 0}, {Source::answer, 0}, {Source::scratch, 0}}}},
 {Fn::cudnnMultiHeadAttnForward, P::reserveSpaceSizeInBytes, Fn::cudnnGetMultiHeadAttnBuffers, {{{Source::argument, 0}, {Source::argument, 1}, {Source::scratch, 0}, {Source::scratch, 0}, {Source::answer, 0}}}},

@@ -110,7 +110,6 @@ class Description {
   Kind kind_ = Kind::none;
   Fn filled_by_ = Fn::count_;
   int32_t subtype_ = 0;
-  std::shared_ptr<const GraphSummary> summary_;
   uint32_t used_ = 0;  // the calls after these are kept for their memory
   uint32_t failures_ = 0;
   Word address_ = 0;
@@ -119,6 +118,7 @@ class Description {
   Word context_ = 0;
   std::string name_;
   Origin origin_;
+  std::shared_ptr<const GraphSummary> summary_;
   std::vector<SavedCall> calls_;
 };
 

@@ -1,12 +1,14 @@
 """Plays cases through the shim and a stand-in library that gives cuDNN's recorded answers."""
 
 import ctypes as C
+import mmap
 
 from .memory import PretendedMemory
 from .notation import API, Out
 from .player import Crashed, Player, signature
 
 HOOK = C.CFUNCTYPE(C.c_uint64, C.c_char_p, C.POINTER(C.c_uint64))
+ARENA_BYTES = 1 << 28
 NOT_RECORDED = 1001  # CUDNN_STATUS_NOT_INITIALIZED
 
 
@@ -17,7 +19,9 @@ class ReplayPlayer(Player):
         self.major = version // (10000 if version >= 90000 else 1000)
         self.hook = HOOK(self.answer)
         self.library.set_stand_in_hook(self.hook)
-        self.next_object = 0x100000000000
+        # Real memory: given the wrong label, a fused-ops setter reads a descriptor as a number.
+        self.arena = mmap.mmap(-1, ARENA_BYTES, flags=mmap.MAP_PRIVATE)
+        self.next_object = C.addressof(C.c_char.from_buffer(self.arena))
         self.verdict, self.current, self.error_text = {}, None, ""
 
     def replay(self, steps, verdict, announce):

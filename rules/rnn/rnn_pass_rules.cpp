@@ -236,6 +236,16 @@ void gradient_mode(Check& call) {
       .help("zero `dweightSpace` first, and pass CUDNN_WGRAD_MODE_ADD.");
 }
 
+// With CUDNN_SKIP_INPUT no weights meet the input, so their gradient doesn't read it.
+void null_input(Check& call) {
+  const auto net = call.is_null(P::x) ? network_of(call) : std::nullopt;
+  if (!net || net->skips_input || call.is_blamed(P::x)) return;
+  call.warn("the data pointer `x` is null, but the gradient of the weights is computed from the input")
+      .blame(P::x)
+      .note("cuDNN doesn't check for this, and its kernel may fault on the GPU.")
+      .help("keep the input of the forward pass until this call, and pass it again.");
+}
+
 void dropout_states(Check& call) {
   const auto net = network_of(call);
   const bool is_inference = call.has(P::fwdMode) ? call.integer(P::fwdMode) == CUDNN_FWD_MODE_INFERENCE
@@ -266,6 +276,8 @@ constexpr Rule rules[] = {
      state_descriptor},
     {"rnn-gradient-mode", "An RNN is asked to overwrite its weight gradients, not to add to them.",
      on<Fn::cudnnRNNBackwardWeights_v8>, gradient_mode},
+    {"rnn-null-input", "The gradient of an RNN's weights is asked for without the input.",
+     on<Fn::cudnnRNNBackwardWeights_v8>, null_input, Stage::hazard},
     {"rnn-dropout-states", "An RNN is trained with a dropout descriptor that has no random-number states.",
      is_rnn_pass, dropout_states},
 };

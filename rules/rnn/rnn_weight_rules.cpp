@@ -59,17 +59,28 @@ void weights_misaligned(Check& call) {
       .help("if it is carved out of a larger allocation, round its offset up to a multiple of 16 bytes.");
 }
 
-void too_many_weights(Check& call) {
+void check_weight_count(Check& call, Prediction prediction) {
   constexpr int64_t most = (int64_t{1} << 31) - 1;
   const auto net = network_of(call);
   const int64_t count = net && net->input_size ? net->weight_count(*net->input_size) : 0;
   if (count <= most) return;
-  call.warn("the RNN has {} weights, but cuDNN can count only {} (2^31 - 1)", grouped(count), grouped(most))
+  call.predict(prediction, "the RNN has {} weights, but cuDNN can count only {} (2^31 - 1)", grouped(count),
+               grouped(most))
       .blame(P::rnnDesc)
-      .note("cuDNN doesn't check for this: the size that it returns overflows, and is wrong.")
+      .note("cuDNN doesn't check for this: the sizes and offsets that it computes overflow.")
       .help("{}", net->layers > 1
                       ? "run the layers as several RNNs, each with its own descriptor and weights."
                       : "use a smaller hidden size, or project the hidden state.");
+}
+
+void weight_size_overflow(Check& call) { check_weight_count(call, Prediction::harm); }
+
+void too_many_weights(Check& call) {
+  if (call.has_failed()) check_weight_count(call, Prediction::rejected);
+}
+
+bool uses_weights(const Function& function) {
+  return function.has(P::weightSpace) || function.has(P::dweightSpace);
 }
 
 constexpr auto on_places =
@@ -83,8 +94,9 @@ constexpr Rule rules[] = {
      on<Fn::cudnnGetRNNWeightParams>, weight_outputs, Stage::screened},
     {"rnn-weights-misaligned", "The address of an RNN's weights is no multiple of their element size.",
      on<Fn::cudnnGetRNNWeightParams>, weights_misaligned},
-    {"rnn-too-many-weights", "An RNN has 2^31 weights or more, and cuDNN's size query overflows.",
-     on<Fn::cudnnGetRNNWeightSpaceSize>, too_many_weights, Stage::hazard},
+    {"rnn-weight-size-overflow", "The size query of an RNN with 2^31 weights or more returns a wrong size.",
+     on<Fn::cudnnGetRNNWeightSpaceSize>, weight_size_overflow, Stage::hazard},
+    {"rnn-too-many-weights", "An RNN has 2^31 weights or more.", uses_weights, too_many_weights},
 };
 
 }  // namespace

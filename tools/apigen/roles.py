@@ -82,7 +82,7 @@ BUFFER_SIZES = {
 }
 # Data follows its descriptor in a signature, except for these: (functions, parameters) -> descriptor or None.
 DATA_OF: list[tuple[str, str, str | None]] = [
-    (r"\w+", "grid|dgrid|theta|dtheta|costs|colBuffer|biasData|reorderedBiasData|residuals", None),
+    (r"\w+", "grid|dgrid|theta|dtheta|costs|colBuffer|biasData|reorderedBiasData", None),
     (r"\w*Normalization(ForwardTraining|Backward)", r"resultSave\w+|saved\w+", "normMeanVarDesc"),
 ]
 # The count of each host array: parameter -> (candidates for its count, the most that cuDNN reads).

@@ -12,7 +12,10 @@ PASSES = Attention.forward, Attention.backward_data, Attention.backward_weights
 INFERRING = Attention(trains=False)
 SHORT = Attention(query_steps=2, key_steps=3, batch=1)
 UNPROJECTED = SHORT.but(sizes=(8, 8, 4), projections=(0, 0, 0, 0), type=DOUBLE)
+DROPPING = Attention(dropouts=(D("dropout"), None))
+LARGE = Attention(heads=32, sizes=(65536,) * 3, projections=(1024,) * 4)
 TIME_FIRST = TIME, BATCH, BEAM, VECT
+GRIDS = (65535, 1, 1), (65536, 1, 1), (65535, 1, 2), (32768, 2, 1), (1, 1, 65535), (1, 1, 65536), (300, 1, 300)
 WEIGHT_KINDS = [f"CUDNN_MH_ATTN_{of}_{kind}" for kind in ("WEIGHTS", "BIASES") for of in "QKVO"]
 
 SCENARIOS = {
@@ -65,6 +68,8 @@ def special_passes():
             "many-heads": run(SHORT.but(heads=70000)),
             "long-vectors": run(SHORT.but(projections=(70000, 70000, 70000, 8))),
         }
+        for batch, beam, heads in GRIDS:
+            variants[f"grid/{batch}/{beam}/{heads}"] = run(SHORT.but(batch=batch, beam=beam, heads=heads))
         for name in "qkvo":
             variants[f"layout-of-{name}"] = with_setter(steps, name, axes=list(TIME_FIRST))
         for has_states, place in itertools.product((True, False), ((D("dropout"), None), (None, D("dropout")))):
@@ -80,7 +85,7 @@ CASES = {
     "weights/none": with_last(UNPROJECTED.weight_place(), weights=None),
     "weights/count": PLAIN.weight_place(len(WEIGHT_KINDS)),
     "large/buffers": Attention(heads=4096, query_steps=65536, key_steps=65536, batch=4096).buffers(),
-    "large/weights": Attention(heads=64, sizes=(65536,) * 3, projections=(1024,) * 4).weight_place(),
+    "large/weights": LARGE.but(heads=64).weight_place(),
 }
 
 FORWARD = PLAIN.forward()
@@ -103,5 +108,13 @@ EXAMPLES = [
         PLAIN.forward(residuals=Dev("x")),
         [PLAIN.but(projections=(4, 4, 6, 9)).forward()],
     ),
+    Example(
+        "attn-dropout-states",
+        [*dropout(has_states=False), *DROPPING.forward()],
+        [*dropout(), *DROPPING.forward()],
+        [[*dropout(0.0, has_states=False), *DROPPING.forward()]],
+    ),
+    Example("attn-too-large", SHORT.but(batch=65536, heads=1).forward(), SHORT.but(batch=65535, heads=1).forward()),
+    Example("attn-weights-too-large", LARGE.weight_place(), LARGE.but(heads=31).weight_place()),
     Example("attn-buffer-without-memory", with_last(FORWARD, reserveSpace=None), FORWARD, [INFERRING.forward()]),
 ]

@@ -4,7 +4,7 @@ import itertools
 import random
 from dataclasses import replace
 
-from ..notation import BFLOAT16, DOUBLE, FLOAT, HALF, D, Dev, Example, Step
+from ..notation import BFLOAT16, DOUBLE, FLOAT, HALF, INT32, D, Dev, Example, Step
 from ._rnn import (
     BATCH_FIRST,
     BIASES,
@@ -158,12 +158,20 @@ def special_passes():
         yield from ((f"{run.__name__}/{name}", steps) for name, steps in variants.items())
 
 
-def builds():
+def build(hidden, batch):
+    return Net(algo=DYNAMIC, hidden=hidden, lengths=(2,) * batch).build()
+
+
+def after_build(run, lengths):
     small = Net(algo=DYNAMIC, cell=RELU, layers=1)
-    yield "built/same-batch", [*small.build(), *small.forward()[1:]]
-    yield "built/other-batch", [*small.build(), *small.but(lengths=(5, 5)).forward()[1:]]
+    return [*small.build(), *run(small.but(lengths=lengths))[1:]]
+
+
+def builds():
+    for run, lengths in itertools.product(PASSES, ((5, 5), (5, 5, 5))):
+        yield f"built/{run.__name__}/{len(lengths)}", after_build(run, lengths)
     for hidden, batch in ((1, 1), (1024, 4), (16384, 4), (16, 4096)):
-        yield f"built/{hidden}/{batch}", Net(algo=DYNAMIC, hidden=hidden, lengths=(2,) * batch).build()
+        yield f"built/{hidden}/{batch}", build(hidden, batch)
 
 
 def weight_places():
@@ -214,6 +222,29 @@ EXAMPLES = [
         [FORWARD],
     ),
     Example("rnn-plan-batch", with_last(NET.build(), miniBatch=0), with_last(NET.build(), miniBatch=1)),
+    Example("rnn-plan-too-large", build(16, 4096), build(1024, 4), [Net(lengths=(2,) * 4096).forward()]),
+    Example("rnn-plan-mismatch", after_build(Net.forward, (5, 5)), after_build(Net.forward, (5, 5, 5)), [FORWARD]),
+    Example(
+        "rnn-persistent-refused",
+        Net(algo=SMALL_H, hidden=192).backward_data(),
+        Net(algo=SMALL_H).backward_data(),
+        [Net(hidden=192).backward_data()],
+    ),
+    Example("rnn-state-type", with_setter(RAGGED.forward(), "h", dataType=INT32), RAGGED.forward()),
+    Example(
+        "rnn-null-input",
+        without(RAGGED.backward_weights(), "x"),
+        without(RAGGED.but(inputs=16, skips_input=True).backward_weights(), "x"),
+        [RAGGED.backward_weights()],
+    ),
+    Example(
+        "rnn-weight-size-overflow", Net(hidden=8192, layers=5).weight_size(), Net(hidden=8192, layers=4).weight_size()
+    ),
+    Example(
+        "rnn-too-many-weights",
+        with_last(Net(hidden=8192, layers=8).weight_params(layer=7)[::2], weightSpaceSize=1 << 30),
+        Net(hidden=8192, layers=4).weight_params(layer=3),
+    ),
     Example("rnn-layer-index", NET.weight_params(layer=2), NET.weight_params(layer=1)),
     Example("rnn-matrix-index", Net(cell=GRU).weight_params(matrix=7), Net(cell=GRU).weight_params(matrix=5)),
     Example("rnn-weight-outputs", without(LAST_BIAS, "bDesc"), LAST_BIAS, [without(LAST_BIAS, "bDesc", "bAddr")]),

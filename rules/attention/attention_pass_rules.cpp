@@ -186,25 +186,24 @@ void dropout_states(Check& call) {
     check_dropout_states(call, P::attnDesc, P::attnDropoutDesc);
 }
 
-// A kernel's grid has at most this many blocks on its second and third axes.
-constexpr int64_t most_blocks = 65535;
-
 void too_large(Check& call) {
+  constexpr int64_t most = 65535;  // blocks on the second or third axis of a kernel's grid
   const auto attention = attention_of(call);
   const Sequences queries = operands_of(call).queries;
   if (!attention || !queries.data || call.status()->is_bad_param()) return;
-  const int64_t per_entry = multiply(queries.data->beams(), attention->heads);
-  const int64_t count = multiply(queries.data->batch(), per_entry);
-  if (count <= most_blocks) return;
+  const int64_t heads = call.is(Fn::cudnnMultiHeadAttnBackwardData) ? attention->heads : 1;
+  const int64_t batch = queries.data->batch();
+  if (multiply(batch, heads) <= most) return;
+  const std::string size = heads == 1 ? text("the batch size is {}", grouped(batch))
+                                      : text("the batch size {} times {} is {}", grouped(batch),
+                                             counted(heads, "head"), grouped(multiply(batch, heads)));
   Finding& finding =
-      call.reject("a batch of {} with {} and {} makes {} attention maps, but cuDNN's kernels take at most {}",
-                  grouped(queries.data->batch()), counted(queries.data->beams(), "beam"),
-                  counted(attention->heads, "head"), grouped(count), grouped(most_blocks))
+      call.reject("{}, but this pass of multi-head attention takes at most {}", size, grouped(most))
           .blame(queries.param(), P::attnDesc);
-  if (per_entry <= most_blocks) {
-    finding.help("split the batch: {} fit in one call.", grouped(most_blocks / per_entry));
+  if (heads <= most) {
+    finding.help("split the batch: {} fit in one call.", grouped(most / heads));
   } else {
-    finding.help("split the heads among several calls.");
+    finding.help("split the heads among several attention descriptors.");
   }
 }
 
@@ -253,8 +252,9 @@ constexpr Rule rules[] = {
     {"attn-dropout-states",
      "Attention is trained with a dropout descriptor that has no random-number states.", on_passes,
      dropout_states, Stage::diagnosis},
-    {"attn-too-large", "Batch size times beams times heads is above 65,535.", on_passes, too_large,
-     Stage::diagnosis},
+    {"attn-too-large",
+     "The batch size is above 65,535; for the data's gradient, the batch size times the heads.",
+     on<Fn::cudnnMultiHeadAttnForward, Fn::cudnnMultiHeadAttnBackwardData>, too_large, Stage::diagnosis},
     {"attn-weights-too-large", "One projection of multi-head attention has 2^31 weights or more.",
      on<Fn::cudnnGetMultiHeadAttnWeights>, weights_too_large},
 };

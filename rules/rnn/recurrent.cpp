@@ -112,14 +112,17 @@ bool check_dropout_states(Check& call, P holder, P dropout) {
   // cuDNN keeps the address, so the dropout descriptor counts as it is now.
   const ObjectView view = call.objects().view(setter->args().word(dropout));
   const auto values = view.is_live(Kind::dropout) ? values_of(view.description) : std::nullopt;
-  if (!values || values->real(P::dropout) <= 0 || !values->is_null(P::states)) return true;
+  // Attention runs its dropout kernel even at a probability of 0.
+  const bool skips_zero = description->kind() == Kind::rnn;
+  if (!values || !values->is_null(P::states) || (skips_zero && values->real(P::dropout) <= 0)) return true;
   call.reject("dropout of {:g} (`{}`) needs random-number states, but its descriptor was set without them",
               values->real(P::dropout), name_of(dropout))
       .blame(holder)
       .show(std::string(name_of(dropout)), "states null", view.description->set_at())
       .help(
           "allocate the bytes that cudnnDropoutGetStatesSize returns, and pass them to "
-          "cudnnSetDropoutDescriptor as `states`. For no dropout, pass a probability of 0.");
+          "cudnnSetDropoutDescriptor as `states`. For no dropout, pass {}.",
+          skips_zero ? "a probability of 0" : "a null dropout descriptor");
   return false;
 }
 

@@ -103,13 +103,16 @@ void sequences_differ(Check& call) {
   }
 }
 
+// Time first and without padding, data lies exactly as packed data would.
+bool lies_packed(const RnnData& data) {
+  return data.is_packed() || (data.layout == CUDNN_RNN_DATA_LAYOUT_SEQ_MAJOR_UNPACKED && !has_padding(data));
+}
+
 void padded_io(Check& call) {
   const auto net = network_of(call);
   const Operand input = input_of(call);
   const auto x = sequences_of(call, input.param);
-  if (!net || !x || net->takes_padding || x->is_packed()) return;
-  // Time first and without padding, the data lies exactly as packed data would.
-  if (x->layout == CUDNN_RNN_DATA_LAYOUT_SEQ_MAJOR_UNPACKED && !has_padding(*x)) return;
+  if (!net || !x || net->takes_padding || lies_packed(*x)) return;
   if (call.is_blamed(input.param) && call.is_blamed(P::yDesc)) return;
   call.reject("{} has a padded (unpacked) layout, but the RNN descriptor lacks CUDNN_RNN_PADDED_IO_ENABLED",
               input.text())
@@ -197,7 +200,7 @@ void state_strides(Check& call) {
 // cuDNN looks at a state's type only where it has to reorder the batch.
 void state_type(Check& call) {
   const auto x = sequences_of(call, input_of(call).param);
-  if (!x || x->is_packed() || !call.status()->is_bad_param()) return;
+  if (!x || lies_packed(*x) || !call.status()->is_bad_param()) return;
   for (const State& state : states_of(call)) {
     const auto tensor = call.tensor(state.descriptor.param);
     if (!tensor || is_rnn_type(call, tensor->type)) continue;
@@ -236,11 +239,12 @@ void gradient_mode(Check& call) {
       .help("zero `dweightSpace` first, and pass CUDNN_WGRAD_MODE_ADD.");
 }
 
-// With CUDNN_SKIP_INPUT no weights meet the input, so their gradient doesn't read it.
 void null_input(Check& call) {
   const auto net = call.is_null(P::x) ? network_of(call) : std::nullopt;
-  if (!net || net->skips_input || call.is_blamed(P::x)) return;
-  call.warn("the data pointer `x` is null, but the gradient of the weights is computed from the input")
+  const auto x = net ? call.rnn_data(P::xDesc) : std::nullopt;
+  // With CUDNN_SKIP_INPUT no weights meet the input, which is then read only to pack it.
+  if (!x || (net->skips_input && lies_packed(*x)) || call.is_blamed(P::x)) return;
+  call.warn("the data pointer `x` is null, but the gradient of the weights needs the input")
       .blame(P::x)
       .note("cuDNN doesn't check for this, and its kernel may fault on the GPU.")
       .help("keep the input of the forward pass until this call, and pass it again.");

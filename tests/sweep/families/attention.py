@@ -112,7 +112,7 @@ EXAMPLES = [
         "attn-dropout-states",
         [*dropout(has_states=False), *DROPPING.forward()],
         [*dropout(), *DROPPING.forward()],
-        [[*dropout(0.0, has_states=False), *DROPPING.forward()]],
+        [FORWARD],
     ),
     Example("attn-too-large", SHORT.but(batch=65536, heads=1).forward(), SHORT.but(batch=65535, heads=1).forward()),
     Example("attn-weights-too-large", LARGE.weight_place(), LARGE.but(heads=31).weight_place()),

@@ -219,7 +219,7 @@ EXAMPLES = [
         "rnn-dropout-states",
         [*dropout(has_states=False), *DROPPING.forward()],
         [*dropout(), *DROPPING.forward()],
-        [FORWARD],
+        [[*dropout(0.0, has_states=False), *DROPPING.forward()]],
     ),
     Example("rnn-plan-batch", with_last(NET.build(), miniBatch=0), with_last(NET.build(), miniBatch=1)),
     Example("rnn-plan-too-large", build(16, 4096), build(1024, 4), [Net(lengths=(2,) * 4096).forward()]),
@@ -234,7 +234,7 @@ EXAMPLES = [
     Example(
         "rnn-null-input",
         without(RAGGED.backward_weights(), "x"),
-        without(RAGGED.but(inputs=16, skips_input=True).backward_weights(), "x"),
+        without(SCENARIOS["backward-weights-persistent"], "x"),
         [RAGGED.backward_weights()],
     ),
     Example(

@@ -59,12 +59,13 @@ void data_type(Check& call) {
 void sequence_too_long(Check& call) {
   const RnnData data = RnnData::from_setter(call);
   if (data.max_length <= most_steps || !call.version().at_least(8)) return;
-  Finding& finding =
-      call.reject("the sequence length (`maxSeqLength`) is {}, but cuDNN's RNNs take at most {} steps",
-                  grouped(data.max_length), grouped(most_steps))
-          .blame(P::maxSeqLength)
-          .show(P::batchSize)
-          .show(P::vectorSize);
+  Finding& finding = call.reject(
+                             "the sequence length (`maxSeqLength`) is {}, but cuDNN's RNNs (LSTM, GRU) take "
+                             "at most {} steps",
+                             grouped(data.max_length), grouped(most_steps))
+                         .blame(P::maxSeqLength)
+                         .show(P::batchSize)
+                         .show(P::vectorSize);
   if (!data.lengths.empty() && longest(data) <= most_steps) {
     finding.help("the longest sequence has only {}: pad to that length.", counted(longest(data), "step"));
     return;

@@ -1415,7 +1415,7 @@ constexpr Param params[] = {
     {"const int*", P::devSeqLengthsKV, Role::data, Storage::pointer, Storage::i32, Kind::none, Enum::none, -1, 0},
     {"cudnnSeqDataDescriptor_t", P::qDesc, Role::object, Storage::pointer, Storage::pointer, Kind::seq_data, Enum::none, -1, 0},
     {"const void*", P::queries, Role::data, Storage::pointer, Storage::pointer, Kind::none, Enum::none, 7, 0},
-    {"const void*", P::residuals, Role::data, Storage::pointer, Storage::pointer, Kind::none, Enum::none, -1, 0},
+    {"const void*", P::residuals, Role::data, Storage::pointer, Storage::pointer, Kind::none, Enum::none, 7, 0},
     {"cudnnSeqDataDescriptor_t", P::kDesc, Role::object, Storage::pointer, Storage::pointer, Kind::seq_data, Enum::none, -1, 0},
     {"const void*", P::keys, Role::data, Storage::pointer, Storage::pointer, Kind::none, Enum::none, 10, 0},
     {"cudnnSeqDataDescriptor_t", P::vDesc, Role::object, Storage::pointer, Storage::pointer, Kind::seq_data, Enum::none, -1, 0},

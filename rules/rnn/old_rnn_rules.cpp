@@ -194,26 +194,46 @@ bool is_required(const Param& param) {
   }
 }
 
+// What is wrong with an object or a pointer; null where nothing is.
+const char* absence(Word address, const Description* description) {
+  if (address == 0) return "is null";
+  return description != nullptr && description->was_never_set() ? "was never set" : nullptr;
+}
+
+void missing_step(Check& call, const Param& param) {
+  const Array steps = call.array(param.id);
+  for (int64_t i = 0; i < steps.size(); ++i) {
+    const char* fault = absence(static_cast<Word>(steps[i]), call.descriptor(param.id, i));
+    if (fault == nullptr) continue;
+    call.reject("`{}[{}]` {}, but the call needs a descriptor for each of its {}", param.name(), i, fault,
+                counted(steps.size(), "step"))
+        .blame(param.id, P::seqLength)
+        .help("set the whole array; where the steps are alike, one descriptor can stand for all of them.");
+    return;
+  }
+}
+
 void missing_argument(Check& call) {
   if (!call.has_failed()) return;
+  if (call.is(Fn::cudnnGetRNNWeightParams)) {
+    if (!call.is_null(P::weightSpace) || call.version().at_least(9, 1)) return;
+    call.reject("`weightSpace` is null, which cuDNN takes only from release 9.1")
+        .blame(P::weightSpace)
+        .help("pass the weight buffer, and subtract its address from the results to get offsets.");
+    return;
+  }
   for (const Param& param : call.function().params()) {
     if (!is_required(param) || call.is_blamed(param.id)) continue;
-    if (call.is_null(param.id)) {
-      call.reject("`{}` is null, but the call needs it", param.name())
+    const bool is_read =
+        param.role == Role::object || (param.role == Role::object_set && !call.function().is_main_setter);
+    if (const char* fault = absence(call.word(param.id), is_read ? call.descriptor(param.id) : nullptr)) {
+      call.reject("`{}` {}, but the call needs it", param.name(), fault)
           .blame(param.id)
           .help("{}", param.is_device_memory()     ? "check that its allocation succeeded."
                       : param.role == Role::output ? "pass the address of a variable for cuDNN to write to."
                                                    : "create and set it before this call.");
-      continue;
-    }
-    const Array steps = is_array(call, param.id) ? call.array(param.id) : Array();
-    for (int64_t i = 0; i < steps.size(); ++i) {
-      if (steps[i] != 0) continue;
-      call.reject("`{}[{}]` is null, but the call needs a descriptor for each of its {}", param.name(), i,
-                  counted(steps.size(), "step"))
-          .blame(param.id, P::seqLength)
-          .help("fill the whole array; where the steps are alike, one descriptor can stand for all of them.");
-      break;
+    } else if (param.role == Role::object_array) {
+      missing_step(call, param);
     }
   }
 }
@@ -241,6 +261,7 @@ void missing_plan(Check& call) {
 }
 
 bool is_old_rnn_call(const Function& f) { return is_old(f) && f.has(P::handle) && f.has(P::rnnDesc); }
+bool needs_arguments(const Function& f) { return is_old_rnn_call(f) || f.id == Fn::cudnnGetRNNWeightParams; }
 bool is_old_pass(const Function& f) { return is_old(f) && is_rnn_pass(f); }
 bool takes_old_input(const Function& f) { return is_old(f) && takes_rnn_input(f); }
 bool takes_steps(const Function& f) { return f.has(Role::object_array); }
@@ -254,8 +275,9 @@ constexpr Rule manual(Rule rule) {
 }
 
 constexpr Rule rules[] = {
-    manual({"rnn-missing-argument", "A descriptor or pointer that an RNN call of cuDNN 7 or 8 needs is null.",
-            is_old_rnn_call, missing_argument}),
+    manual({"rnn-missing-argument",
+            "A descriptor or pointer that an RNN call of cuDNN 7 or 8 needs is null or was never set.",
+            needs_arguments, missing_argument}),
     manual({"rnn-step-count", "An RNN is given 0 time steps or fewer.", takes_steps, step_count}),
     manual({"rnn-steps-differ", "The time steps of an RNN's data differ in type or vector size.", takes_steps,
             steps_differ}),

@@ -125,14 +125,16 @@ void packed_order(Check& call) {
 void packed_longest(Check& call) {
   const auto data = packed_sequences(call);
   if (!data || longest(*data) == data->max_length || call.is_blamed(P::maxSeqLength)) return;
-  call.reject("the longest packed sequence has length {}, but `maxSeqLength` is {}", longest(*data),
-              data->max_length)
-      .blame(P::maxSeqLength, P::seqLengthArray, P::layout)
-      .help(
-          "packed data has no padding, so make `maxSeqLength` {}. If the data is padded to {}, use an "
-          "unpacked "
-          "layout.",
-          longest(*data), counted(data->max_length, "step"));
+  Finding& finding =
+      call.reject("the longest packed sequence has length {}, but `maxSeqLength` is {}", longest(*data),
+                  data->max_length)
+          .blame(P::maxSeqLength, P::seqLengthArray, P::layout)
+          .help(
+              "packed data has no padding, so make `maxSeqLength` {}. If the data is padded to {}, use an "
+              "unpacked layout.",
+              longest(*data), counted(data->max_length, "step"));
+  if (data->lengths[0] != longest(*data))
+    finding.note("the first sequence, which should be the longest, has length {}.", data->lengths[0]);
 }
 
 void lengths_request(Check& call) {

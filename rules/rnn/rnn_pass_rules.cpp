@@ -56,14 +56,14 @@ void output_size(Check& call) {
 
 void skip_input(Check& call) {
   const auto net = network_of(call);
-  const auto x = sequences_of(call, P::xDesc);
+  const auto x = sequences_of(call, input_of(call).param);
   // The v8 API checks this in the forward pass alone.
   const bool is_checked = call.is(Fn::cudnnRNNForward) || is_old(call.function());
   if (!is_checked || !net || !x || !net->skips_input || x->vector_size == net->hidden_size) return;
   if (net->input_size == net->hidden_size) return;  // then the input alone is wrong
   call.reject("the input has {} a step, but CUDNN_SKIP_INPUT needs as many as the hidden size, {}",
               counted(x->vector_size, "feature"), net->hidden_size)
-      .blame(P::xDesc, P::rnnDesc)
+      .blame(input_of(call).param, P::rnnDesc)
       .note("that mode feeds the input to the first layer without multiplying it by a matrix.")
       .help("use CUDNN_LINEAR_INPUT, or an input of {}.", counted(net->hidden_size, "feature"));
 }
@@ -159,30 +159,47 @@ std::optional<int64_t> batch_of(const Check& call) {
   return x && (!y || y->batch == x->batch) ? std::optional(x->batch) : std::nullopt;
 }
 
+Dims wanted_shape(const Check& call, const Network& net, const State& state, const Tensor& tensor) {
+  return {net.pseudo_layers(), batch_of(call).value_or(tensor.dims[1]),
+          state.is_cell ? net.hidden_size : net.projected_size};
+}
+
+Finding& reject_shape(Check& call, const Network& net, const State& state, const Tensor& tensor, int axis) {
+  const Dims wanted = wanted_shape(call, net, state, tensor);
+  const char* size = !state.is_cell && net.is_projected() ? "projection size" : "hidden size";
+  const std::array reasons{
+      text("{} * {} = {}", counted(net.layers, "layer"), counted(net.directions, "direction"), wanted[0]),
+      text("the input's batch is {}", wanted[1]), text("the {} is {}", size, wanted[2])};
+  Finding& finding =
+      call.reject("{} has shape {}, but this RNN and its input need {}", state.descriptor.text(),
+                  tensor.dims.text(), wanted.text())
+          .blame(axis == 1 ? input_of(call).param : P::rnnDesc, state.descriptor.param)
+          .mark(state.descriptor.param, axis, reasons[axis])
+          .help("a state is [layers * directions, batch, {}], whatever the input's layout.", size);
+  if (axis == 1)
+    finding.help("A state that is kept from one batch to the next doesn't fit a smaller last batch.");
+  return finding;
+}
+
 void state_shape(Check& call) {
   const auto net = network_of(call);
   if (!net) return;
+  Finding* last = nullptr;
+  std::array<int64_t, 3> last_fault{};
   for (const State& state : states_of(call)) {
-    const P param = state.descriptor.param;
-    const auto tensor = call.tensor(param);
+    const auto tensor = call.tensor(state.descriptor.param);
     if (!tensor) continue;
-    const Dims wanted{net->pseudo_layers(), batch_of(call).value_or(tensor->dims[1]),
-                      state.is_cell ? net->hidden_size : net->projected_size};
+    const Dims wanted = wanted_shape(call, *net, state, *tensor);
     int axis = 0;
     while (axis < wanted.size() && tensor->dims[axis] == wanted[axis]) ++axis;
     if (axis == wanted.size()) continue;
-    const char* size = !state.is_cell && net->is_projected() ? "projection size" : "hidden size";
-    const std::array reasons{
-        text("{} * {} = {}", counted(net->layers, "layer"), counted(net->directions, "direction"), wanted[0]),
-        text("the input's batch is {}", wanted[1]), text("the {} is {}", size, wanted[2])};
-    Finding& finding =
-        call.reject("{} has shape {}, but this RNN and its input need {}", state.descriptor.text(),
-                    tensor->dims.text(), wanted.text())
-            .blame(axis == 1 ? input_of(call).param : P::rnnDesc, param)
-            .mark(param, axis, reasons[axis])
-            .help("a state is [layers * directions, batch, {}], whatever the input's layout.", size);
-    if (axis == 1)
-      finding.help("A state that is kept from one batch to the next doesn't fit a smaller last batch.");
+    const std::array<int64_t, 3> fault{axis, tensor->dims[axis], wanted[axis]};
+    if (last != nullptr && fault == last_fault) {  // states that are wrong alike have one cause
+      last->blame(state.descriptor.param).mark(state.descriptor.param, axis, "likewise");
+      continue;
+    }
+    last = &reject_shape(call, *net, state, *tensor, axis);
+    last_fault = fault;
   }
 }
 

@@ -4,11 +4,6 @@
 namespace explain {
 namespace {
 
-std::string gpu_name(const Check& call) {
-  const Gpu* gpu = call.environment().gpu();
-  return gpu != nullptr && !gpu->name.empty() ? "this GPU (" + gpu->name + ")" : "this GPU";
-}
-
 void persistent_lengths(Check& call) {
   const auto net = network_of(call);
   const Operand input = input_of(call);
@@ -45,8 +40,8 @@ void persistent_size(Check& call) {
 void persistent_refused(Check& call) {
   const auto net = network_of(call);
   if (!net || !net->is_persistent() || !call.status()->is_not_supported()) return;
-  call.reject("{} has no kernel for this {} of hidden size {} on {}", net->algorithm_name(), net->cell_name(),
-              net->hidden_size, gpu_name(call))
+  call.reject("{} has no kernel for this {} of hidden size {} on this GPU", net->algorithm_name(),
+              net->cell_name(), net->hidden_size)
       .blame(P::rnnDesc)
       .show(input_of(call).param)
       .note(

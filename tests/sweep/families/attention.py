@@ -114,7 +114,7 @@ EXAMPLES = [
         [*dropout(), *DROPPING.forward()],
         [FORWARD],
     ),
-    Example("attn-too-large", SHORT.but(batch=65536, heads=1).forward(), SHORT.but(batch=65535, heads=1).forward()),
+    Example("attn-too-large", SHORT.but(heads=65536).backward_data(), SHORT.but(heads=65535).backward_data()),
     Example("attn-weights-too-large", LARGE.weight_place(), LARGE.but(heads=31).weight_place()),
     Example("attn-buffer-without-memory", with_last(FORWARD, reserveSpace=None), FORWARD, [INFERRING.forward()]),
 ]

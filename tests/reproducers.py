@@ -8,7 +8,6 @@ takes rejected calls from every family of the sweep. Without a GPU, those that n
 import argparse
 import collections
 import concurrent.futures
-import os
 import random
 import re
 import shutil
@@ -22,6 +21,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tools"))
 
 from sweep import installed, runs
 from sweep.cases import cases_of, example_cases, examples_of, family_names
+from users import environment
 
 BATCH = 20  # cases for one folder, which holds at most 100 reproducers
 
@@ -36,10 +36,6 @@ class Trial:
     has_run: bool = False
 
 
-def without_shim():
-    return {k: v for k, v in os.environ.items() if k != "LD_PRELOAD" and not k.startswith("CUDNN_EXPLAIN_")}
-
-
 def command_in(source):
     """The command that the header comment gives: it builds the program and runs it."""
     return re.search(r"Build and run it with:\n//\s+(.*)", source.read_text())[1]
@@ -50,7 +46,7 @@ def build_and_run(source, runs_it=True):
     if not runs_it:  # the library that it names is the sweep's stand-in
         command = f'c++ -fsyntax-only -Wall -Werror -I"${{CUDA_HOME:-/usr/local/cuda}}/include" {source.name}'
     return subprocess.run(
-        command, shell=True, cwd=source.parent, env=without_shim(), capture_output=True, text=True, timeout=120
+        command, shell=True, cwd=source.parent, env=environment(), capture_output=True, text=True, timeout=120
     )
 
 

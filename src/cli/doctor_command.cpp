@@ -19,12 +19,6 @@ std::string resolved(const std::string& path) {
   return error ? path : from_path(real);
 }
 
-bool is_cudnn_file(const std::string& path) {
-  const std::string_view name = file_name(path);
-  return (name.starts_with("libcudnn") && !name.starts_with("libcudnn_explain")) ||
-         (name.starts_with("cudnn") && name.ends_with(".dll"));
-}
-
 // 0 for a sub-library.
 int major_of_main_library(const std::string& path) {
   for (const int major : supported_majors) {
@@ -34,16 +28,22 @@ int major_of_main_library(const std::string& path) {
   return 0;
 }
 
-// "libcudnn.so.9 from /a; libcudnn_ops.so.9 from /b", or nothing where all are from one folder.
+// "libcudnn.so.9 from /a; libcudnn_ops.so.9 from /b", or nothing where each major release is from one folder.
 std::string mixture(const std::vector<std::string>& libraries) {
-  std::map<std::string, std::vector<std::string>> by_folder;
-  for (const std::string& library : libraries) {
-    by_folder[from_path(to_path(library).parent_path())].emplace_back(file_name(library));
+  for (const int major : supported_majors) {
+    std::map<std::string, std::vector<std::string>> by_folder;
+    for (const std::string& library : libraries) {
+      const std::string name(file_name(library));
+      if (name.find(text(".so.{}", major)) != std::string::npos || name.ends_with(text("64_{}.dll", major))) {
+        by_folder[from_path(to_path(library).parent_path())].push_back(name);
+      }
+    }
+    std::vector<std::string> parts;
+    parts.reserve(by_folder.size());
+    for (const auto& [folder, names] : by_folder) parts.push_back(text("{} from {}", listed(names), folder));
+    if (parts.size() > 1) return join(parts, "; ");
   }
-  std::vector<std::string> parts;
-  parts.reserve(by_folder.size());
-  for (const auto& [folder, names] : by_folder) parts.push_back(text("{} from {}", listed(names), folder));
-  return parts.size() > 1 ? join(parts, "; ") : "";
+  return "";
 }
 
 class Examination {
@@ -71,9 +71,17 @@ class Examination {
     const Ledger::Contents ledger = Ledger(folder.path()).read();
 
     std::set<std::string> distinct;
-    for (const std::string& library : libraries_in_loader_log(folder.path())) {
-      if (is_cudnn_file(library)) distinct.insert(resolved(library));
+    std::set<std::string> mixtures;
+    for (std::vector<std::string>& libraries : libraries_in_loader_logs(folder.path())) {
+      std::erase_if(libraries, [](const std::string& library) {
+        return !file_name(library).starts_with("libcudnn") ||
+               file_name(library).starts_with("libcudnn_explain");
+      });
+      std::transform(libraries.begin(), libraries.end(), libraries.begin(), resolved);
+      distinct.insert(libraries.begin(), libraries.end());
+      if (const std::string mixed = mixture(libraries); !mixed.empty()) mixtures.insert(mixed);
     }
+    for (const std::string& library : ledger.libraries) distinct.insert(resolved(library));
     loaded_by_program_.assign(distinct.begin(), distinct.end());
 
     page_ += "\n";
@@ -86,7 +94,7 @@ class Examination {
     }
     if (!ledger.saw_cudnn)
       problem(text("no cuDNN call of the program was seen. Likely reasons: {}", reasons_for_no_calls()));
-    if (const std::string mixed = mixture(loaded_by_program_); !mixed.empty()) {
+    for (const std::string& mixed : mixtures) {
       problem(text("the program loads cuDNN from several folders: {}. {}", mixed, remedy));
     }
   }

@@ -40,7 +40,7 @@ Interposed interposed(const std::string& library, int major);
 Ending run_and_return(const Arguments& command, const Variables& variables);
 // Has the system's loader list what it loads in a folder, where it can.
 Variables loader_log_variables(const std::string& folder);
-std::vector<std::string> libraries_in_loader_log(const std::string& folder);
+std::vector<std::vector<std::string>> libraries_in_loader_logs(const std::string& folder);  // by process
 
 inline std::filesystem::path to_path(const std::string& utf8) {
   return std::u8string(utf8.begin(), utf8.end());

@@ -76,17 +76,18 @@ Variables loader_log_variables(const std::string& folder) {
   return {{"LD_DEBUG", "files"}, {"LD_DEBUG_OUTPUT", folder + "/loader"}};
 }
 
-std::vector<std::string> libraries_in_loader_log(const std::string& folder) {
+std::vector<std::vector<std::string>> libraries_in_loader_logs(const std::string& folder) {
   constexpr std::string_view marker = "calling init: ";
-  std::vector<std::string> libraries;
+  std::vector<std::vector<std::string>> processes;
   for (const fs::path& log : entries_of(folder)) {
     if (log.stem() != "loader") continue;
+    std::vector<std::string>& libraries = processes.emplace_back();
     for (const std::string& line : lines_of(log)) {
       if (const size_t at = line.find(marker); at != std::string::npos)
         libraries.push_back(line.substr(at + marker.size()));
     }
   }
-  return libraries;
+  return processes;
 }
 
 }  // namespace explain::cli

@@ -97,6 +97,6 @@ Ending run_and_return(const Arguments& command, const Variables& variables) {
 
 Variables loader_log_variables(const std::string& /*folder*/) { return {}; }
 
-std::vector<std::string> libraries_in_loader_log(const std::string& /*folder*/) { return {}; }
+std::vector<std::vector<std::string>> libraries_in_loader_logs(const std::string& /*folder*/) { return {}; }
 
 }  // namespace explain::cli

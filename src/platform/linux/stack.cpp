@@ -9,7 +9,9 @@
 #include <map>
 #include <mutex>
 
+#ifdef CUDNN_EXPLAIN_BACKTRACE_HEADER
 #include CUDNN_EXPLAIN_BACKTRACE_HEADER
+#endif
 
 #include "platform/fork_gate.hpp"
 #include "platform/frames.hpp"
@@ -27,6 +29,7 @@ std::string readable_name(const char* symbol) {
   return demangled != nullptr ? bare_function_name(demangled.get()) : symbol;
 }
 
+#ifdef CUDNN_EXPLAIN_BACKTRACE_HEADER
 // libbacktrace reads every module of the process at once, which takes seconds under a framework. It is
 // started only for a module with debug info, or for one that is small and so likely the user's own.
 bool is_worth_reading(const Module& module) {
@@ -99,6 +102,11 @@ class Symbolizer {
   std::vector<Module> covered_;
   backtrace_state* latest_ = nullptr;
 };
+#else
+struct Symbolizer {
+  std::vector<Frame> look_up(uintptr_t /*address*/, const Module& /*module*/) { return {}; }
+};
+#endif
 
 struct Walk {
   Site first;

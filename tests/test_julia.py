@@ -1,0 +1,38 @@
+"""Julia reaches cuDNN through dlopen and dlsym, from code that it compiles at run time."""
+
+import shutil
+
+import pytest
+
+from sweep.installed import DOWNLOADS, LAUNCHER
+from users import assert_explained, environment, library, run
+
+JULIA = shutil.which("julia") or shutil.which("julia", path=DOWNLOADS / "julia/bin")
+pytestmark = pytest.mark.skipif(JULIA is None, reason="Julia is not installed (.ci/package)")
+
+
+def wrong_call():
+    return f"""let tensor = Ref{{Ptr{{Cvoid}}}}()
+    ccall((:cudnnCreateTensorDescriptor, "{library()}"), Cint, (Ref{{Ptr{{Cvoid}}}},), tensor)
+    ccall((:cudnnSetTensor4dDescriptor, "{library()}"), Cint,
+          (Ptr{{Cvoid}}, Cint, Cint, Cint, Cint, Cint, Cint), tensor[], 0, 0, -7, 3, 4, 5)
+end"""
+
+
+def julia(folder, options, script):
+    variables = environment(JULIA_DEPOT_PATH=f"{folder}:")
+    return run(LAUNCHER, *options, JULIA, "--startup-file=no", "--compile=min", "-e", script, env=variables, cwd=folder)
+
+
+def test_a_ccall_is_explained(tmp_path):
+    done = julia(tmp_path, [], f"print({wrong_call()})")
+    assert done.stdout == "2000"
+    assert_explained(done.stderr)
+
+
+def test_a_worker_inherits_the_shim(tmp_path):
+    julia(tmp_path, ["--log", "cudnn.%p.log"], f"using Distributed; addprocs(1); @everywhere {wrong_call()}")
+    logs = list(tmp_path.glob("cudnn.*.log"))
+    assert len(logs) == 2
+    for log in logs:
+        assert_explained(log.read_text())

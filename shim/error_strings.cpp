@@ -45,8 +45,7 @@ void complete_last_error_string(Engine& engine, char* message, size_t size) noex
         std::exchange(notes.reason_is_unread, false) && engine.reporter().settings().error_string;
     if (message[0] != '\0') due.assign(message, strnlen(message, size));  // newer than what we hold
     if (appends) due += text("{}(cudnn-explain: {})", due.empty() ? "" : " ", notes.reason);
-    // Like cuDNN, ends the text only where there is room.
-    if (!due.empty()) std::memcpy(message, due.c_str(), std::min(size, due.size() + 1));
+    if (!due.empty()) message[due.copy(message, size - 1)] = '\0';
   } catch (...) {  // NOLINT(bugprone-empty-catch): out of memory; the program has cuDNN's own answer
   }
 }

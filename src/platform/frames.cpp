@@ -32,6 +32,7 @@ std::string bare_function_name(std::string_view demangled) {
     const char letter = demangled.front();
     demangled.remove_prefix(1);
     if (nesting == 0 && letter == '(' && demangled.find(")::") == std::string_view::npos) break;
+    if (letter == '{' && nesting == 0) return name + "lambda";
     if (letter == '<' || letter == '(' || letter == '[') {
       ++nesting;
     } else if (letter == '>' || letter == ')' || letter == ']') {

@@ -19,6 +19,9 @@ Json or_null(const std::string& value) { return value.empty() ? Json() : Json(va
 
 std::string to_json(const Report& report) {
   std::string message = report.headline;
+  for (const Report::Row& row : report.rows) {
+    if (!row.mark.empty()) message += text("\n{}: {}", row.label, row.mark);
+  }
   for (const std::string& note : report.notes) message += "\n" + note;
   Json values = Json::array();
   for (const Report::Row& row : report.rows) {

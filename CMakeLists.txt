@@ -3,6 +3,7 @@ project(cudnn_explain VERSION 0.1.0 LANGUAGES C CXX DESCRIPTION "Says why a cuDN
 
 option(CUDNN_EXPLAIN_TESTS "Build the tests and examples, which need cuDNN and the CUDA Toolkit" ON)
 option(CUDNN_EXPLAIN_WERROR "Treat warnings as errors" OFF)
+set(CUDNN_EXPLAIN_SANITIZE "" CACHE STRING "What to pass to -fsanitize=")
 set(CUDNN_EXPLAIN_PREBUILT "" CACHE PATH "A finished build, whose binaries a wheel takes instead of compiling its own")
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -19,6 +20,11 @@ list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
 add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${CUDNN_EXPLAIN_WERROR}>:-Werror>)
 # GCC 12 warns wrongly inside std::string (GCC bug 105329).
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+
+if(CUDNN_EXPLAIN_SANITIZE)
+  add_compile_options(-fsanitize=${CUDNN_EXPLAIN_SANITIZE} -fno-sanitize-recover=all -fno-sanitize=vptr -g1)
+  add_link_options(-fsanitize=${CUDNN_EXPLAIN_SANITIZE} -fno-sanitize=vptr)
+endif()
 
 if(WIN32)
   set(EXPLAIN_PLATFORM windows)
@@ -45,6 +51,14 @@ if(NOT SKBUILD)
 endif()
 
 if(CUDNN_EXPLAIN_TESTS)
-  enable_testing()
-  add_subdirectory(tests)
+  find_package(Cudnn)
+  find_package(GTest)
+  if(Cudnn_FOUND AND GTest_FOUND)
+    enable_testing()
+    add_subdirectory(examples)
+    add_subdirectory(tests)
+    add_subdirectory(bench)
+  else()
+    message(WARNING "Tests and examples are left out: they need cuDNN 9 and GoogleTest, which scripts/setup installs")
+  endif()
 endif()

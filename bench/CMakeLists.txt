@@ -1,0 +1,5 @@
+find_package(benchmark QUIET)
+if(benchmark_FOUND)
+  add_executable(call_costs call_costs.cpp)
+  target_link_libraries(call_costs PRIVATE cudnn::cudnn benchmark::benchmark)
+endif()

@@ -6,7 +6,7 @@ from apigen.api import ROOT
 
 from . import installed, runs
 from .cases import example_cases, examples_of
-from .notation import API, CONSTANTS, CudaGraph, D, Dev, Host, Out, Val
+from .notation import API, CONSTANTS, CudaGraph, D, Dev, Foreign, Host, Out, Val
 
 SNAPSHOTS = ROOT / "rules/examples"
 ASSUMED_VERSIONS = {7: 7605, 8: 8907, 9: 91900}
@@ -22,6 +22,8 @@ def spelled(value):
             return name
         case Dev(name, size, offset):
             return f"{name}_data" + (f" + {offset}" if offset else "") + (f" /* {size} bytes */" if size else "")
+        case Foreign(name):
+            return f"{name}_of_another_context"
         case Out(name):
             return f"&{name}"
         case Val(name, change):

@@ -51,6 +51,9 @@ class NoMemory(Memory):
     def allocate(self, size, ints=None):
         raise NeedsGpu
 
+    def foreign(self):
+        raise NeedsGpu
+
 
 class GpuMemory(Memory):
     def __init__(self):
@@ -73,6 +76,15 @@ class GpuMemory(Memory):
     def free(self, address):
         self.driver.cuMemFree_v2(C.c_uint64(address))
 
+    def foreign(self):
+        context, stream = C.c_void_p(), C.c_uint64()
+        self.driver.cuCtxCreate_v2(C.byref(context), 0, 0)
+        self.driver.cuStreamCreate(C.byref(stream), 0)
+        memory = self.allocate(HEADROOM)
+        self.driver.cuCtxSynchronize()
+        self.driver.cuCtxPopCurrent_v2(C.byref(context))
+        return {"memory": memory, "stream": stream.value}
+
     def create_graph(self):
         graph = C.c_uint64()
         self.driver.cuGraphCreate(C.byref(graph), 0)
@@ -92,10 +104,14 @@ class PretendedMemory(Memory):
         self.driver = C.CDLL(str(driver_path))
         self.next = 0x200000000000
 
-    def allocate(self, size, ints=None):
+    def foreign(self):
+        address = self.allocate(HEADROOM, context=1)
+        return {"memory": address, "stream": address}
+
+    def allocate(self, size, ints=None, context=0):
         address = self.next
         self.next += (size + (4 << 20)) & -(2 << 20)
-        self.driver.stand_in_allocate(C.c_uint64(address), C.c_uint64(size), self.DEVICE_MEMORY, 0)
+        self.driver.stand_in_allocate(C.c_uint64(address), C.c_uint64(size), self.DEVICE_MEMORY, context)
         return address
 
     def free(self, address):

@@ -37,6 +37,13 @@ class CudaGraph:
 
 
 @dataclass(frozen=True)
+class Foreign:
+    """The "memory" or the "stream" of a second CUDA context."""
+
+    name: str
+
+
+@dataclass(frozen=True)
 class Out:
     """Zeroed host memory, for cuDNN to write to."""
 

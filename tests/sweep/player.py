@@ -8,7 +8,7 @@ import struct
 from apigen import roles
 
 from .memory import NeedsGpu
-from .notation import API, CONSTANTS, HANDLE, CudaGraph, D, Dev, Host, Out, Val
+from .notation import API, CONSTANTS, HANDLE, CudaGraph, D, Dev, Foreign, Host, Out, Val
 
 STATUS_NAMES = {e.value: name for name, e in reversed(API.enums["cudnnStatus_t"].items())}
 OLD_STATUS_NAMES = {value: name for name, value in API.old_statuses.items()}
@@ -90,6 +90,9 @@ class Player:
             self.touched_gpu = True
             self.handle = self.handle or self.create_handle()
             self.objects[name] = self.handle
+        if name not in self.objects and c_type == "cudnnHandle_t":
+            self.touched_gpu = True
+            self.objects[name] = self.create_handle()
         if name not in self.objects:
             creator = f"cudnnCreate{c_type.removeprefix('cudnn').removesuffix('_t')}"
             can_create = creator in API.functions and len(API.functions[creator].params) == 1
@@ -113,6 +116,9 @@ class Player:
                 return self.memory.address(value)
             case CudaGraph():
                 return self.memory.cuda_graph(value)
+            case Foreign(name):
+                self.touched_gpu = True
+                return self.memory.foreign()[name]
             case Out(name):
                 return C.addressof(self.output(name))
             case Val(name, change):

@@ -6,20 +6,26 @@
 namespace {
 
 struct Allocation {
-  uint64_t size;
-  unsigned memory_type;
-  int device;
-  uint64_t context;
+  uint64_t start = 0;
+  uint64_t size = 0;
+  unsigned memory_type = 0;
+  uint64_t context = 0;
 };
 std::map<uint64_t, Allocation> allocations;
 
-constexpr uint64_t the_context = 0xc0de00;
-int capability = 90;
-int capture_status = 0;
+constexpr uint64_t current_context = 0xc0de00;
+constexpr int capability_major = 9;  // the GPU of the recordings
+
+Allocation allocation_at(uint64_t pointer) {
+  auto next = allocations.upper_bound(pointer);
+  if (next == allocations.begin()) return {};
+  const Allocation& before = (--next)->second;
+  return pointer - before.start < before.size ? before : Allocation();
+}
 
 template <class T>
-int answer(T* result, T value) {
-  *result = value;
+int answer(void* result, T value) {
+  *static_cast<T*>(result) = value;
   return 0;
 }
 
@@ -27,47 +33,41 @@ int answer(T* result, T value) {
 
 extern "C" {
 
-void stand_in_allocate(uint64_t start, uint64_t size, unsigned memory_type, int device) {
-  allocations[start] = {size, memory_type, device, the_context + static_cast<uint64_t>(device)};
+void stand_in_allocate(uint64_t start, uint64_t size, unsigned memory_type, unsigned context_index) {
+  allocations[start] = {start, size, memory_type, current_context + context_index};
 }
 void stand_in_free(uint64_t start) { allocations.erase(start); }
-void stand_in_set_capturing(int status) { capture_status = status; }
 
 int cuPointerGetAttributes(unsigned count, const int* attributes, void** answers, uint64_t pointer) {
-  uint64_t start = 0;
-  Allocation found{0, 0, -2, 0};
-  if (auto next = allocations.upper_bound(pointer); next != allocations.begin()) {
-    --next;
-    if (pointer - next->first < next->second.size) std::tie(start, found) = *next;
-  }
+  const Allocation found = allocation_at(pointer);
   for (unsigned i = 0; i < count; ++i) {
-    if (attributes[i] == 1) answer(static_cast<uint64_t*>(answers[i]), found.context);
-    if (attributes[i] == 2) answer(static_cast<unsigned*>(answers[i]), found.memory_type);
-    if (attributes[i] == 8) answer(static_cast<unsigned*>(answers[i]), 0U);
-    if (attributes[i] == 9) answer(static_cast<int*>(answers[i]), found.device);
-    if (attributes[i] == 11) answer(static_cast<uint64_t*>(answers[i]), start);
-    if (attributes[i] == 12) answer(static_cast<uint64_t*>(answers[i]), found.size);
+    if (attributes[i] == 1) answer(answers[i], found.context);
+    if (attributes[i] == 2) answer(answers[i], found.memory_type);
+    if (attributes[i] == 8 || attributes[i] == 9) answer(answers[i], 0);  // managed, device
+    if (attributes[i] == 11) answer(answers[i], found.start);
+    if (attributes[i] == 12) answer(answers[i], found.size);
   }
   return 0;
 }
 
 int cuPointerGetAttribute(uint64_t* /*device_pointer*/, int /*attribute*/, uint64_t pointer) {
-  const int ordinal_attribute = 9;
-  int device = -1;
-  void* answers[] = {&device};
-  cuPointerGetAttributes(1, &ordinal_attribute, answers, pointer);
-  return device == 0 ? 0 : 1;
+  return allocation_at(pointer).context == current_context ? 0 : 1;
+}
+
+// A stream of another context is written as an address in that context's memory.
+int cuStreamGetCtx(uint64_t stream, uint64_t* context) {
+  const uint64_t owner = allocation_at(stream).context;
+  return answer(context, owner != 0 ? owner : current_context);
 }
 
 int cuCtxGetDevice(int* device) { return answer(device, 0); }
-int cuCtxGetCurrent(uint64_t* context) { return answer(context, the_context); }
-int cuStreamGetCtx(uint64_t /*stream*/, uint64_t* context) { return answer(context, the_context); }
-int cuStreamIsCapturing(uint64_t /*stream*/, int* status) { return answer(status, capture_status); }
+int cuCtxGetCurrent(uint64_t* context) { return answer(context, current_context); }
+int cuStreamIsCapturing(uint64_t /*stream*/, int* status) { return answer(status, 0); }
 int cuDriverGetVersion(int* version) { return answer(version, 13000); }
 int cuDeviceGetCount(int* count) { return answer(count, 1); }
 
 int cuDeviceGetAttribute(int* value, int attribute, int /*device*/) {
-  return answer(value, attribute == 75 ? capability / 10 : attribute == 76 ? capability % 10 : 0);
+  return answer(value, attribute == 75 ? capability_major : 0);
 }
 
 int cuDeviceGetName(char* name, int size, int /*device*/) {

@@ -1,0 +1,65 @@
+"""The user's Python frames, on each release whose layout we know."""
+
+import sys
+
+import pytest
+from harness import cudnn, run
+
+from sweep import installed
+
+FRAMEWORK = """
+import ctypes, sys
+library, tensor = ctypes.CDLL(sys.argv[1]), ctypes.c_void_p()
+library.cudnnCreateTensorDescriptor(ctypes.byref(tensor))
+def describe(batch):
+    library.cudnnSetTensor4dDescriptor(tensor, 0, 0, batch, 1, 1, 1)
+"""
+MODEL = """import torch, threading
+def förward():
+    yield 1
+    yield torch.describe(0)
+def train():
+    list(förward())
+train()
+for _ in range(5):
+    torch.describe(-1)
+torch.describe(-1)
+threading.Thread(target=train).start()
+"""
+
+
+@pytest.fixture(params=["this", "3.10", "3.11", "3.12", "3.13", "3.14"])
+def python(request):
+    path = sys.executable if request.param == "this" else installed.DOWNLOADS / f"python{request.param}/bin/python"
+    if request.param != "this" and not path.exists():
+        pytest.skip(f"Python {request.param} is not installed: see docs/testing.md")
+    return path
+
+
+def python_frames(finding):
+    return [(f["file"].split("/")[-1], f["line"], f["function"]) for f in finding["stack"] if f["library"] is None]
+
+
+def test_user_frames_come_first_and_the_framework_is_folded(python, tmp_path):
+    (tmp_path / "site-packages/torch").mkdir(parents=True)
+    (tmp_path / "site-packages/torch/__init__.py").write_text(FRAMEWORK)
+    (tmp_path / "模型.py").write_text(MODEL)
+    result = run(python, tmp_path / "模型.py", cudnn(9), PYTHONPATH=tmp_path / "site-packages")
+    first, *repeats, threaded = result.findings
+    assert python_frames(first) == [("模型.py", 4, "förward"), ("模型.py", 6, "train"), ("模型.py", 7, "<module>")]
+    assert "\n  at 模型.py:4 in förward\n" in result.stderr
+    assert first["stack"][-1]["library"] is not None
+    # Repeats are counted for each line of the user's, though the native call site is the same.
+    assert [python_frames(finding)[0][1] for finding in repeats] == [9, 9, 9, 10]
+    assert python_frames(threaded) == python_frames(first)[:2]
+
+
+def test_a_thread_without_python_frames_shows_native_ones(python):
+    script = """if True:
+        import ctypes as C, sys
+        libc, thread = C.CDLL(None), C.c_ulong()
+        libc.pthread_create(C.byref(thread), None, C.CDLL(sys.argv[1]).cudnnBackendFinalize, None)
+        libc.pthread_join(thread, None)"""
+    (finding,) = run(python, "-c", script, cudnn(9)).findings
+    assert python_frames(finding) == []
+    assert "libc.so" in finding["stack"][0]["library"]

@@ -21,7 +21,8 @@ std::string decoded(std::string_view bytes) {
   if (is_big_endian || bytes.starts_with("\xFF\xFE")) {
     std::wstring letters;
     for (size_t i = 2; i + 1 < bytes.size(); i += 2) {
-      letters += is_big_endian ? MAKEWORD(bytes[i + 1], bytes[i]) : MAKEWORD(bytes[i], bytes[i + 1]);
+      letters += static_cast<wchar_t>(is_big_endian ? MAKEWORD(bytes[i + 1], bytes[i])
+                                                    : MAKEWORD(bytes[i], bytes[i + 1]));
     }
     return utf8(letters);
   }

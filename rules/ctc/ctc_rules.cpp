@@ -28,10 +28,13 @@ std::vector<int32_t> host_lengths(const Check& call, P param) {
 
 void compute_type(Check& call) {
   const int64_t type = call.integer(P::compType);
-  if (is_computable(type) || call.is_blamed(P::compType)) return;
+  const bool takes_double = call.version().at_least(8);
+  if (type == CUDNN_DATA_FLOAT || (type == CUDNN_DATA_DOUBLE && takes_double) || call.is_blamed(P::compType))
+    return;
   call.reject("the compute type (`compType`) is {}, which CTC loss doesn't support", type_name(type))
       .blame(P::compType)
-      .help("use float or double, and cast the network's output to that type before the loss.");
+      .help("use {}, and cast the network's output to that type before the loss.",
+            takes_double ? "float or double" : "float");
 }
 
 void input_type(Check& call) {

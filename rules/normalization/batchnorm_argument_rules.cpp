@@ -39,7 +39,7 @@ void group_count(Check& call) {
 
 void persistent_per_activation(Check& call) {
   const Layer layer(call);
-  if (!layer.is_persistent || !layer.is_per_activation || layer.pass == Pass::inference) return;
+  if (!layer.is_persistent || !layer.is_per_activation) return;
   call.reject("the persistent algorithm (`algo`) can't normalize per activation (`mode`)")
       .blame(P::algo, P::mode)
       .help(

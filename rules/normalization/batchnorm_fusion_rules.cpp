@@ -12,7 +12,8 @@ Finding& offer_unfused(Finding& finding, const Check& call, const Layer& layer) 
 }
 
 // The queries check the kernel's conditions only where they would size a buffer for it.
-bool needs_fused_kernel(const Layer& layer) {
+bool needs_fused_kernel(const Check& call, const Layer& layer) {
+  if (call.is_null(P::activationDesc)) return false;  // the fusion itself is then the likely mistake
   if (layer.fusion == Fusion::none || layer.pass == Pass::inference) return false;
   if (layer.purpose == Purpose::compute) return true;
   return layer.is_persistent &&
@@ -31,7 +32,7 @@ void in_inference(Check& call) {
 void missing_operand(Check& call) {
   const Layer layer(call);
   if (layer.fusion == Fusion::none || layer.pass == Pass::inference) return;
-  if (!needs_fused_kernel(layer) && !call.has_failed()) return;
+  if (layer.purpose != Purpose::compute && !call.has_failed()) return;
   std::vector<P> needed{P::activationDesc};
   if (layer.fusion == Fusion::add_activation) {
     needed.insert(needed.end(),
@@ -53,7 +54,7 @@ void missing_operand(Check& call) {
 
 void mode(Check& call) {
   const Layer layer(call);
-  if (!needs_fused_kernel(layer) || layer.is_persistent || !layer.has_known_mode ||
+  if (!needs_fused_kernel(call, layer) || layer.is_persistent || !layer.has_known_mode ||
       call.is_blamed(layer.persistence))
     return;
   const char* needed = call.has(P::algo) ? "CUDNN_NORM_ALGO_PERSIST" : "CUDNN_BATCHNORM_SPATIAL_PERSISTENT";
@@ -73,7 +74,7 @@ std::vector<Operand> data_of(const Layer& layer) {
 
 void layout(Check& call) {
   const Layer layer(call);
-  if (!needs_fused_kernel(layer)) return;
+  if (!needs_fused_kernel(call, layer)) return;
   for (const Operand& operand : data_of(layer)) {
     const auto tensor = call.tensor(operand.param);
     if (!tensor || tensor->is_packed(true) || call.is_blamed(operand.param)) continue;
@@ -89,7 +90,7 @@ void layout(Check& call) {
 
 void type(Check& call) {
   const Layer layer(call);
-  if (!needs_fused_kernel(layer) || layer.purpose == Purpose::reserve_query) return;
+  if (!needs_fused_kernel(call, layer) || layer.purpose == Purpose::reserve_query) return;
   for (const Operand& operand : data_of(layer)) {
     const auto tensor = call.tensor(operand.param);
     if (!tensor || (is_floating(tensor->type) && tensor->type != CUDNN_DATA_DOUBLE)) continue;
@@ -106,7 +107,7 @@ void type(Check& call) {
 void activation(Check& call) {
   const Layer layer(call);
   const auto setter = call.values(P::activationDesc);
-  if (!needs_fused_kernel(layer) || !setter) return;
+  if (!needs_fused_kernel(call, layer) || !setter) return;
   const bool takes_swish = layer.purpose == Purpose::reserve_query ||
                            (layer.pass == Pass::training && layer.fusion == Fusion::activation);
   const int64_t function = setter->integer(P::mode);
@@ -122,9 +123,9 @@ void activation(Check& call) {
 
 void channels(Check& call) {
   const Layer layer(call);
-  const int64_t multiple = layer.pass == Pass::backward ? 2 : 4;
+  const int64_t multiple = layer.pass == Pass::backward && layer.purpose == Purpose::workspace_query ? 2 : 4;
   const auto x = call.tensor(P::xDesc);
-  if (!needs_fused_kernel(layer) || layer.fusion != Fusion::add_activation ||
+  if (!needs_fused_kernel(call, layer) || layer.fusion != Fusion::add_activation ||
       layer.purpose == Purpose::reserve_query)
     return;
   if (!x || x->dims[1] % multiple == 0) return;
@@ -140,7 +141,8 @@ void channels(Check& call) {
 
 void statistics(Check& call) {
   const Layer layer(call);
-  if (!needs_fused_kernel(layer) || !call.is_null(layer.saved_mean) || !call.is_null(layer.saved_variance))
+  if (!needs_fused_kernel(call, layer) || !call.is_null(layer.saved_mean) ||
+      !call.is_null(layer.saved_variance))
     return;
   Finding& finding =
       call.reject("{} needs the saved statistics, but `{}` and `{}` are null", layer.fusion_noun(),

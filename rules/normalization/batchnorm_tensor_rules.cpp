@@ -142,8 +142,9 @@ void parameter_strides(Check& call) {
       call, [&](const Layer& layer, const Tensor& /*x*/, Operand operand, const Tensor& given) {
         if (call.is_blamed(operand.param) || given.rank() < 2) return;
         const Dims packed = packed_strides(given.dims);
-        const bool is_packed =
-            layer.is_per_activation ? given.strides.from(1) == packed.from(1) : given.strides[1] == 1;
+        const bool is_packed = layer.is_per_activation
+                                   ? given.strides[0] > 0 && given.strides.from(1) == packed.from(1)
+                                   : given.strides[1] == 1;
         if (is_packed) return;
         Finding& finding =
             call.reject("{} has strides {}, but must be packed in NCHW order, with strides {}",

@@ -86,6 +86,7 @@ std::optional<Operation> operation_of(Backend descriptor) {
     const int64_t attribute = setter.integer(P::attributeName);
     if (find_enumerator(Enum::BackendAttributeName, attribute) == nullptr) return std::nullopt;
     for (int64_t i = 0; i < setter.array(P::arrayOfElements).size(); ++i) {
+      if (setter.array(P::arrayOfElements)[i] == 0) continue;  // an optional tensor that is left out
       const Backend child(call.child(P::arrayOfElements, i));
       if (const auto tensor = GraphTensor::of(child)) {
         operation.ports.push_back({*tensor, child, attribute, is_output(descriptor, attribute)});

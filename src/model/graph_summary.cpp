@@ -55,7 +55,8 @@ std::shared_ptr<const GraphSummary> GraphSummary::of(const Description& descript
       graph->descriptor.integer(CUDNN_ATTR_OPERATIONGRAPH_IS_OVERRIDE_SHAPE_ENABLED).value_or(0) == 0;
   const auto bind = [&](Backend descriptor, bool is_unused) {
     const auto tensor = GraphTensor::of(descriptor);
-    if (!tensor || tensor->is_virtual) return;
+    // cuDNN drops an optional tensor that is not finalized.
+    if (!tensor || tensor->is_virtual || !descriptor.description()->is_finalized()) return;
     const int64_t uid = tensor->uid.value_or(0);
     if (summary->find(uid) != nullptr) return;
     const bool is_index = tensor->type == CUDNN_DATA_INT32 || tensor->type == CUDNN_DATA_INT64;

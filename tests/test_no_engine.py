@@ -1,0 +1,146 @@
+"""When `no-engine` speaks and when it stays quiet, over searches of several calls."""
+
+import re
+
+import pytest
+
+from sweep import installed, runs
+from sweep.cases import Case, cases_of
+from sweep.families import _operation_graphs as graphs
+from sweep.families._execution import EXECUTE, configuration, get, heuristics, pack, plan
+from sweep.notation import CONSTANTS, FLOAT, HANDLE, D, cudnn
+
+PLAIN = graphs.convolution()
+MIXED = PLAIN.having("x", type=FLOAT)
+FINALIZE_PLAN = cudnn.BackendFinalize(D("plan"))
+USUAL, FALLBACK = heuristics(), heuristics("FALLBACK")
+
+needs_cudnn = pytest.mark.skipif(installed.cudnn_library(9) is None, reason="cuDNN 9 is not installed")
+
+
+def offering(steps):
+    """A part of a script: the steps, and what the last one does."""
+    return steps, {"count": 1}
+
+
+def failing(steps, status="CUDNN_STATUS_NOT_SUPPORTED"):
+    return [*steps[:-1], steps[-1].ignoring_failure()], {"status": CONSTANTS[status]}
+
+
+def passing(steps):
+    return steps, {}
+
+
+empty = passing  # a fetch that writes no count leaves it at 0
+
+
+def script_of(*parts):
+    """The steps of a script, and the answers that the stand-in library is to give."""
+    steps, verdict = [], {"outcome": "accepted", "statuses": {}, "outputs": {}}
+    for more, last in parts:
+        steps += more
+        if "status" in last:
+            verdict["statuses"][str(len(steps) - 1)] = last["status"]
+        if "count" in last:
+            verdict["outputs"][f"{len(steps) - 1}:{steps[-1].argument('elementCount').name}"] = f"{last['count']:02x}"
+    return steps, verdict
+
+
+@pytest.fixture
+def reports(tmp_path):
+    """(what was reported at once, what the launcher is left to report), from a worker that ends with os._exit."""
+
+    def run(*parts):
+        steps, verdict = script_of(*parts)
+        case = Case("script", "script", tuple(steps), "written")
+        variables = {"CUDNN_EXPLAIN_LEDGER": str(tmp_path), "CUDNN_EXPLAIN_LEVEL": "warning"}
+        (result,) = runs.execute([case], True, verdicts=[verdict], version=91900, variables=variables)
+        held = [path.read_text() for path in tmp_path.glob("*.held")]
+        return result.findings, held
+
+    return run
+
+
+GRAPH = passing(PLAIN.steps(HANDLE))
+RUN = [*pack(PLAIN), EXECUTE]
+BROKEN = "CUDNN_STATUS_EXECUTION_FAILED"
+
+ROUTINE = {
+    "fallback offers an engine": [GRAPH, empty(USUAL), offering(FALLBACK)],
+    "fallback of an equal graph": [GRAPH, empty(USUAL), GRAPH, offering(FALLBACK)],
+    "only the fallback is empty": [GRAPH, offering(USUAL), empty(FALLBACK)],
+    "the fallback is asked first": [GRAPH, empty(FALLBACK), offering(USUAL)],
+    "a later plan is built": [GRAPH, offering(USUAL), failing(plan()), passing(plan())],
+    "an earlier plan was built": [GRAPH, offering(USUAL), passing(plan()), failing(plan())],
+    "a later engine fits": [GRAPH, failing(configuration(1)), passing(configuration(0))],
+    "a later execution works": [GRAPH, offering(USUAL), passing(plan()), failing(RUN, BROKEN), passing(RUN)],
+}
+
+
+@pytest.mark.parametrize("script", ROUTINE)
+def test_a_search_that_succeeds_is_quiet(script, reports):
+    assert reports(*ROUTINE[script]) == ([], [])
+
+
+UNFINISHED = {
+    "no engine was found": [GRAPH, empty(USUAL)],
+    "2 execution plans failed": [GRAPH, offering(USUAL), failing(plan()), failing(plan())],
+    "the last try failed": [GRAPH, offering(USUAL), passing(plan()), failing(RUN, BROKEN)],
+    "[2, 16, 8, 8]": [GRAPH, empty(USUAL), passing(graphs.convolution(batch=3).steps(HANDLE)), offering(FALLBACK)],
+}
+
+
+@pytest.mark.parametrize("words", UNFINISHED)
+def test_a_search_that_may_go_on_waits_for_the_launcher(words, reports):
+    at_once, (held,) = reports(*UNFINISHED[words])
+    assert at_once == []
+    assert words in held
+
+
+FINISHED = {
+    "CUDNN_HEUR_MODE_A or CUDNN_HEUR_MODE_FALLBACK": [GRAPH, empty(USUAL), GRAPH, empty(FALLBACK)],
+    "1 execution plan failed": [GRAPH, offering(USUAL), failing(plan()), empty(FALLBACK)],
+    "`x` in float, but `w` in half": [passing(MIXED.steps(HANDLE)), empty(USUAL)],
+    "H100": [passing(MIXED.steps(HANDLE)), empty(USUAL), empty(FALLBACK)],
+}
+
+
+@pytest.mark.parametrize("words", FINISHED)
+def test_a_search_that_cannot_succeed_is_reported_once_and_at_once(words, reports):
+    (finding,), held = reports(*FINISHED[words])
+    assert (finding["rule"], finding["severity"], held) == ("no-engine", "error", [])
+    assert words in finding["message"]
+
+
+def test_a_count_is_no_offer(reports):
+    count = get("heuristics_A", "ENGINEHEUR_RESULTS", "BACKEND_DESCRIPTOR", 0, None)
+    at_once, _ = reports(GRAPH, offering([*USUAL[:-1], count]), empty(USUAL[-1:]), empty(FALLBACK))
+    assert len(at_once) == 1
+
+
+def test_a_new_search_is_reported_again(reports):
+    search = [GRAPH, empty(USUAL), empty(FALLBACK)]
+    at_once, _ = reports(*search, *search)
+    assert len(at_once) == 2
+
+
+@needs_cudnn
+def test_the_engines_own_refusals_are_grouped():
+    (result,) = runs.live([Case("mixed", "mixed", (*MIXED.steps(), *USUAL, *FALLBACK), "written")])
+    (finding,) = result.findings
+    assert re.search(r"\d+ engines refused it at: ", finding["message"])
+
+
+@needs_cudnn
+def test_on_recorded_graphs_it_speaks_just_where_there_is_no_engine():
+    family = "graph_execution_support"
+    recorded = runs.load_recording(family)["verdicts"]
+    cases = [case for case in cases_of(family) if recorded.get(case.key, {}).get("outcome") == "accepted"]
+    results = runs.replay(cases, [recorded[case.key] for case in cases], 91900)
+    said = {r.case.id: [f["message"] for f in r.findings if f["rule"] == "no-engine"] for r in results}
+    hopeless = {r.case.id for r in results if not r.verdict.get("outputs")}
+    # The heuristics offer engines even for a graph whose input doesn't exist.
+    broken = {name for name in said if any("no operation writes it" in message for message in said[name])}
+    assert [name for name in said if len(said[name]) != (name in hopeless | broken)] == []
+    unexplained = [name for name in sorted(hopeless) if not re.match(r"[^(\n]*(: |because )", said[name][0])]
+    assert len(unexplained) <= 0.05 * len(hopeless), unexplained

@@ -40,6 +40,7 @@ if(SKBUILD)
 endif()
 
 include(Catalogue)
+include(Precompiled)
 include(Downloads)
 include(Dependencies)
 add_subdirectory(src)

@@ -11,3 +11,4 @@ target_include_directories(explain_rules PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(explain_rules PUBLIC explain_model)
 # Watchers leave the wording of what they find to the rules.
 target_link_libraries(explain_core PRIVATE explain_rules)
+precompile(explain_rules ${PROJECT_SOURCE_DIR}/src/model/rule.hpp)

@@ -37,12 +37,12 @@ const char* error_string(Engine& engine, int32_t status, const char* name) noexc
 }
 
 void complete_last_error_string(Engine& engine, char* message, size_t size) noexcept {
-  if (message == nullptr || size == 0) return;
   try {
     ThreadNotes& notes = ThreadNotes::mine();
     std::string due = std::exchange(notes.unread_cudnn_text, "");
     const bool appends =
         std::exchange(notes.reason_is_unread, false) && engine.reporter().settings().error_string;
+    if (message == nullptr || size == 0) return;                          // even this read clears the text
     if (message[0] != '\0') due.assign(message, strnlen(message, size));  // newer than what we hold
     if (appends) due += text("{}(cudnn-explain: {})", due.empty() ? "" : " ", notes.reason);
     if (!due.empty()) message[due.copy(message, size - 1)] = '\0';

@@ -16,3 +16,8 @@ write_catalogue(engine/watchers.cpp.in std::unique_ptr<Watcher> ${watcher_files}
 add_library(explain_core STATIC ${core_sources} ${CMAKE_CURRENT_BINARY_DIR}/watchers.cpp)
 target_link_libraries(explain_core PUBLIC explain_model)
 add_subdirectory(platform/${EXPLAIN_PLATFORM})
+
+precompile(explain_model ${CMAKE_CURRENT_SOURCE_DIR}/model/rule.hpp)
+precompile(explain_core ${CMAKE_CURRENT_SOURCE_DIR}/model/rule.hpp)
+# These compile fmt itself, and so must include it in their own way.
+set_source_files_properties(model/text.cpp report/destination.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)

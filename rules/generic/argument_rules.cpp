@@ -114,7 +114,8 @@ void null_argument(Check& call) {
     return !p.is_object() && !p.is_device_memory() && p.role != Role::scale;
   };
   for_each_null(call, is_other, [](const Param& param, auto start) {
-    if (param.role == Role::output || param.role == Role::object_created ||
+    const bool is_getter = call.is(Fn::cudnnGetCallback);
+    if (is_getter || param.role == Role::output || param.role == Role::object_created ||
         param.role == Role::object_returned) {
       start(text("the output pointer `{}` is null", param.name()))
           .help("pass the address of a variable for cuDNN to write to, even if you don't need the value.");

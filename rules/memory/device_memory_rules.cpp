@@ -239,28 +239,20 @@ void foreign_memory(Check& call) {
     if (!p.is_foreign(context)) return;
     Environment& environment = call.environment();
     const Gpu* gpu = environment.gpu();
-    // Peer access makes another GPU's memory as good as the handle's own.
-    if (gpu == nullptr || environment.current_context() != context ||
+    // Another context's memory on the same GPU works, and so does another GPU's under peer access.
+    if (gpu == nullptr || gpu->device == p.allocation.device || environment.current_context() != context ||
         environment.is_reachable(p.address) != false)
       return;
-    const std::string owner =
-        p.allocation.device != gpu->device
-            ? text("is on GPU {}, but the handle works on GPU {}", p.allocation.device, gpu->device)
-            : "belongs to another CUDA context than the handle";
-    call.warn("`{}` {}", p.param.name(), owner)
+    call.warn("`{}` is on GPU {}, but the handle works on GPU {}", p.param.name(), p.allocation.device,
+              gpu->device)
         .blame(p.param.id, P::handle)
         .help("use a handle that was created where the data is, or copy the data to the handle's GPU.");
   });
 }
 
-constexpr Rule hazard(const char* id, const char* summary, void (*check)(Check&)) {
-  return {id,
-          summary,
-          on_any<Role::data, Role::buffer>,
-          check,
-          Stage::hazard,
-          Evidence::confirmed,
-          has_suspect_pointer};
+constexpr Rule hazard(const char* id, const char* summary, void (*check)(Check&),
+                      Evidence evidence = Evidence::confirmed) {
+  return {id, summary, on_any<Role::data, Role::buffer>, check, Stage::hazard, evidence, has_suspect_pointer};
 }
 
 constexpr Rule rules[] = {
@@ -269,8 +261,8 @@ constexpr Rule rules[] = {
     hazard("misaligned-pointer", "A data pointer is no multiple of its element size.", misaligned_pointer),
     hazard("buffer-overrun", "A tensor or workspace runs past the end of its allocation.", overrun),
     hazard("buffer-underrun", "A negative stride reaches before the start of the allocation.", underrun),
-    hazard("foreign-memory", "A data pointer belongs to another GPU or context than the handle.",
-           foreign_memory),
+    hazard("foreign-memory", "A data pointer is on another GPU than the handle, without peer access.",
+           foreign_memory, Evidence::manual),
 };
 
 }  // namespace

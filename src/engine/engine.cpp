@@ -62,9 +62,8 @@ bool Interception::screen() {
 }
 
 bool Interception::has_unsound_element() const {
-  return any_param(plan_.object_arrays, [this](int i) {
-    SavedCall copy;  // a wrong count must not make us read what cuDNN might not
-    copy.assign(args(), site_, Status(), engine_.environment_.memory_reader());
+  const SavedCall copy = safe_copy();  // a wrong count must not make us read what cuDNN might not
+  return any_param(plan_.object_arrays, [&](int i) {
     const Array elements = copy.args().array_at(i);
     for (int64_t step = 0; step < elements.size(); ++step) {
       const Object* object = engine_.tracker_.find(static_cast<Word>(elements[step]));

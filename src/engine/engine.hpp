@@ -42,6 +42,7 @@ class Interception {
 
  private:
   Args args() const { return {*plan_.function, words_}; }
+  SavedCall safe_copy() const;  // without the arrays that can't be read
   bool screen();
   bool has_unsound_element() const;
   void warn_of_hazards();

@@ -34,6 +34,12 @@ Finding unexplained(const Call& call) {
 
 }  // namespace
 
+SavedCall Interception::safe_copy() const {
+  SavedCall copy;
+  copy.assign(args(), site_, Status(), engine_.environment_.memory_reader());
+  return copy;
+}
+
 void Interception::warn_of_hazards() {
   std::vector<Finding> findings;
   Inspection inspection(engine_.tracker_, cudnn_);
@@ -47,10 +53,12 @@ void Interception::warn_of_hazards() {
   if (findings.empty()) return;
 
   const platform::ErrorStateGuard guard;
+  const SavedCall copy = safe_copy();  // the report shows arrays, and the fault may be that one can't be read
+  const Call call(copy.args(), site_, std::nullopt, inspection, cudnn_, engine_.environment_);
   bool has_error = false;
   for (const Finding& finding : findings) {
     const Level severity = finding.prediction == Prediction::crash ? Level::error : Level::warning;
-    has_error |= engine_.reporter_.report(severity, finding, check);
+    has_error |= engine_.reporter_.report(severity, finding, call);
   }
   if (has_error) engine_.reporter_.act_on_error();
   warned_ = new std::vector<Finding>(std::move(findings));
@@ -64,8 +72,7 @@ void Interception::explain(Status status, std::vector<Finding>& findings) {
   Reporter& reporter = engine_.reporter_;
   const std::string cudnn_text = status.ok() ? "" : cudnn_.take_error_text();
   // A failed call may have stopped short of a bad pointer, so rules read a copy that was made safely.
-  SavedCall copy;
-  copy.assign(args(), site_, status, engine_.environment_.memory_reader());
+  const SavedCall copy = safe_copy();
   Inspection inspection(engine_.tracker_, cudnn_);
   Check check(Call(copy.args(), site_, status, inspection, cudnn_, engine_.environment_), findings);
   run(plan_, Stage::screened, check);
@@ -126,8 +133,7 @@ void Interception::report_race(Status status) {
 }
 
 void Interception::trace(Status status) {
-  SavedCall copy;
-  copy.assign(args(), site_, status, engine_.environment_.memory_reader());
+  const SavedCall copy = safe_copy();
   const std::string result = plan_.function->returns_status ? " = " + status.name() : "";
   engine_.reporter_.say(
       text("trace: {}({}){}", plan_.function->name, describe_arguments(copy.args()), result));

@@ -23,7 +23,7 @@ def spelled(value):
         case Dev(name, size, offset):
             return f"{name}_data" + (f" + {offset}" if offset else "") + (f" /* {size} bytes */" if size else "")
         case Foreign(name):
-            return f"{name}_of_another_context"
+            return f"foreign_{name}"
         case Out(name):
             return f"&{name}"
         case Val(name, change):

@@ -106,12 +106,12 @@ class PretendedMemory(Memory):
 
     def foreign(self):
         address = self.allocate(HEADROOM, context=1)
-        return {"memory": address, "stream": address}
+        return {"memory": address, "stream": address, "memory_on_gpu_1": self.allocate(HEADROOM, context=2, device=1)}
 
-    def allocate(self, size, ints=None, context=0):
+    def allocate(self, size, ints=None, context=0, device=0):
         address = self.next
         self.next += (size + (4 << 20)) & -(2 << 20)
-        self.driver.stand_in_allocate(C.c_uint64(address), C.c_uint64(size), self.DEVICE_MEMORY, context)
+        self.driver.stand_in_allocate(C.c_uint64(address), C.c_uint64(size), self.DEVICE_MEMORY, context, device)
         return address
 
     def free(self, address):

@@ -38,7 +38,7 @@ class CudaGraph:
 
 @dataclass(frozen=True)
 class Foreign:
-    """The "memory" or the "stream" of a second CUDA context."""
+    """The "memory" or the "stream" of a second CUDA context; in a replay also "memory_on_gpu_1"."""
 
     name: str
 

@@ -83,7 +83,7 @@ class Worker:
                 self.progress[0] = -1
                 self.progress[4] += 1
                 # The CUDA context is lost, or the heap may be damaged.
-                if is_fatal or (not job["verdicts"] and any("Destroy" in step.function for step in steps)):
+                if is_fatal or (not job["verdicts"] and any("Destroy" in step.function for step in steps[:-1])):
                     break
         os._exit(0)
 

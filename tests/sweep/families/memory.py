@@ -80,7 +80,12 @@ EXAMPLES = [
     ),
     Example("buffer-overrun", forward(y=Dev("y", BYTES // 4)), forward(y=Dev("y", BYTES))),
     Example("buffer-underrun", normalize(-405), normalize(405)),
-    Example("foreign-memory", forward(x=Foreign("memory")), forward()),
+    Example(
+        "foreign-memory",
+        forward(x=Foreign("memory_on_gpu_1")),
+        forward(x=Foreign("memory")),
+        assumed="CUDNN_STATUS_SUCCESS",
+    ),
     Example("device-pointer", forward(alpha=Dev("alpha")), forward()),
     Example("scaling-factor-type", forward(DOUBLE, alpha=ONE), forward(DOUBLE)),
 ]

@@ -10,6 +10,7 @@ struct Allocation {
   uint64_t size = 0;
   unsigned memory_type = 0;
   uint64_t context = 0;
+  int device = 0;
 };
 std::map<uint64_t, Allocation> allocations;
 
@@ -33,8 +34,9 @@ int answer(void* result, T value) {
 
 extern "C" {
 
-void stand_in_allocate(uint64_t start, uint64_t size, unsigned memory_type, unsigned context_index) {
-  allocations[start] = {start, size, memory_type, current_context + context_index};
+void stand_in_allocate(uint64_t start, uint64_t size, unsigned memory_type, unsigned context_index,
+                       int device) {
+  allocations[start] = {start, size, memory_type, current_context + context_index, device};
 }
 void stand_in_free(uint64_t start) { allocations.erase(start); }
 
@@ -43,7 +45,8 @@ int cuPointerGetAttributes(unsigned count, const int* attributes, void** answers
   for (unsigned i = 0; i < count; ++i) {
     if (attributes[i] == 1) answer(answers[i], found.context);
     if (attributes[i] == 2) answer(answers[i], found.memory_type);
-    if (attributes[i] == 8 || attributes[i] == 9) answer(answers[i], 0);  // managed, device
+    if (attributes[i] == 8) answer(answers[i], 0);  // managed
+    if (attributes[i] == 9) answer(answers[i], found.device);
     if (attributes[i] == 11) answer(answers[i], found.start);
     if (attributes[i] == 12) answer(answers[i], found.size);
   }
@@ -51,7 +54,7 @@ int cuPointerGetAttributes(unsigned count, const int* attributes, void** answers
 }
 
 int cuPointerGetAttribute(uint64_t* /*device_pointer*/, int /*attribute*/, uint64_t pointer) {
-  return allocation_at(pointer).context == current_context ? 0 : 1;
+  return allocation_at(pointer).device == 0 ? 0 : 1;
 }
 
 // A stream of another context is written as an address in that context's memory.

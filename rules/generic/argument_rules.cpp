@@ -113,7 +113,7 @@ void null_argument(Check& call) {
   const auto is_other = [](const Param& p) {
     return !p.is_object() && !p.is_device_memory() && p.role != Role::scale;
   };
-  for_each_null(call, is_other, [](const Param& param, auto start) {
+  for_each_null(call, is_other, [&](const Param& param, auto start) {
     const bool is_getter = call.is(Fn::cudnnGetCallback);
     if (is_getter || param.role == Role::output || param.role == Role::object_created ||
         param.role == Role::object_returned) {

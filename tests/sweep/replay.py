@@ -31,8 +31,10 @@ class ReplayPlayer(Player):
 
     def run_step(self, index, step, values):
         self.current = index, step, values
-        status = self.call(step.function, values)
-        self.current = None
+        try:
+            status = self.call(step.function, values)
+        finally:
+            self.current = None
         if self.verdict["outcome"] == "crash" and self.verdict["step"] == index:
             raise Crashed
         return status

@@ -190,6 +190,27 @@ void input_length(Check& call) {
           "time is the first axis.");
 }
 
+// Unlike other workspaces, this one depends on the data, so the report shows the lengths.
+void workspace_too_small(Check& call) {
+  constexpr size_t most_shown = 16;
+  const auto lengths = host_lengths(call, P::hostLabelLengths);
+  if (!call.has_failed() || lengths.empty() || !call.values(P::ctcLossDesc) || call.is_null(P::handle) ||
+      host_lengths(call, P::hostInputLengths).empty())
+    return;
+  const auto needed = call.needed(P::workSpaceSizeInBytes);
+  if (!needed || !needed->status.ok() || call.word(P::workSpaceSizeInBytes) >= needed->bytes) return;
+  std::vector<std::string> shown;
+  for (size_t i = 0; i < std::min(lengths.size(), most_shown); ++i)
+    shown.push_back(std::to_string(lengths[i]));
+  call.reject("the workspace is given as {} (`workSpaceSizeInBytes`), but this batch needs {}",
+              counted(call.integer(P::workSpaceSizeInBytes), "byte"),
+              grouped(static_cast<int64_t>(needed->bytes)))
+      .blame(P::workSpaceSizeInBytes, P::hostLabelLengths, P::probsDesc, P::algo, P::ctcLossDesc)
+      .note("the size depends on the label lengths, which are {}{}.", join(shown),
+            lengths.size() > most_shown ? " and more" : "")
+      .help("call cudnnGetCTCLossWorkspaceSize for every batch, with that batch's lengths.");
+}
+
 void invalid_labels(Check& call) {
   const auto dims = input_dims(call);
   const auto lengths = host_lengths(call, P::hostLabelLengths);
@@ -239,6 +260,8 @@ constexpr Rule rules[] = {
     {"ctc-alphabet-limit", "The alphabet is too large for the non-deterministic CTC algorithm.", on_calls,
      alphabet_limit},
     {"ctc-time-limit", "The input of a CTC loss has more than 65,535 time steps.", on_calls, time_limit},
+    {"ctc-workspace-too-small", "The workspace is too small for the label lengths of this batch.",
+     on<Fn::cudnnCTCLoss>, workspace_too_small},
     {"ctc-batch-limit", "The batch of a CTC loss has more than 65,535 samples.", on_losses, batch_limit,
      Stage::diagnosis},
     {"ctc-gradient-descriptor", "A CTC loss is given a gradient buffer without a descriptor.", on_losses,

@@ -165,6 +165,11 @@ EXAMPLES = [
     example("label-limit", labelled(256), labelled(255), labelled(256).but(algo=RACY)),
     example("negative-label-bound", DEVICE.but(most_labels=-1), DEVICE.but(most_labels=3)),
     example("missing-label-bound", DEVICE.but(most_labels=0), DEVICE.but(most_labels=3)),
+    Example(
+        "ctc-workspace-too-small",
+        [*SCENARIOS["host"][:-1], SCENARIOS["host"][-1].having(hostLabelLengths=[4, 2])],
+        SCENARIOS["host"],
+    ),
     example("input-length", HOST.but(input_lengths=(12, 24)), HOST),
     example("input-type", DOUBLES.but(compute_type=FLOAT), HOST, DOUBLES),
     example("empty-alphabet", DEVICE.but(dims=(12, 2, 1)), DEVICE.but(dims=(12, 2, 2))),

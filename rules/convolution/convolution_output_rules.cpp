@@ -118,7 +118,7 @@ bool are_alike(const Axis& a, const Axis& b) {
 
 void output_shape(Check& call) {
   const Layer layer(call);
-  if (!layer.y) return;
+  if (!layer.y || !insists_on_shapes(call)) return;
   const std::vector<Axis> axes = layer.axes();
   for (auto axis = axes.begin(); axis != axes.end(); ++axis) {
     if (axis->span() > axis->padded_input() || axis->output == axis->expected_output()) continue;

@@ -36,6 +36,17 @@ Direction direction_of(const Function& function) {
   return has_in_name(function, "BackwardFilter") ? Direction::backward_filter : Direction::forward;
 }
 
+bool Part::counts_vectors() const {
+  return values && type_lanes(values->type) > 1 && values->format != CUDNN_TENSOR_NCHW_VECT_C;
+}
+
+int64_t Part::vectors() const {
+  if (!values) return 0;
+  return counts_vectors() ? values->dims[1] : values->dims[1] / type_lanes(values->type);
+}
+
+int64_t Part::channels() const { return values ? multiply(vectors(), type_lanes(values->type)) : 0; }
+
 Layer::Layer(const Call& call)
     : direction(direction_of(call.function())),
       x(input_of(call, direction)),
@@ -61,6 +72,15 @@ std::vector<Axis> Layer::axes() const {
 
 bool on_layers(const Function& function) {
   return function.has(P::handle) && function.has(P::convDesc) && has_in_name(function, "Convolution");
+}
+
+bool on_algorithm_users(const Function& function) {
+  const int index = function.index(P::algo);
+  return on_layers(function) && index >= 0 && function.params()[index].role == Role::enumerator;
+}
+
+bool insists_on_shapes(const Call& call) {
+  return call.has_failed() || !has_in_name(call.function(), "Find");
 }
 
 }  // namespace explain::convolution

@@ -16,6 +16,12 @@ struct Part : Operand {
 
   explicit operator bool() const { return values.has_value(); }
   const Tensor* operator->() const { return values ? &*values : nullptr; }
+
+  // Of a vector type, but not laid out as NCHW_VECT_C: cuDNN then takes its second dimension to count
+  // vectors.
+  bool counts_vectors() const;
+  int64_t vectors() const;   // the second dimension as cuDNN stores it
+  int64_t channels() const;  // single ones
 };
 
 // One spatial axis.
@@ -44,5 +50,12 @@ struct Layer {
 
 // The calls that take an input, a filter, a convolution and an output, and choose or run an algorithm.
 bool on_layers(const Function& function);
+bool on_algorithm_users(const Function& function);  // those of them that are given an algorithm
+constexpr auto on_output_queries =
+    on<Fn::cudnnGetConvolution2dForwardOutputDim, Fn::cudnnGetConvolutionNdForwardOutputDim>;
+constexpr auto on_fused = on<Fn::cudnnConvolutionBiasActivationForward>;
+
+// False for a Find call that succeeds: it takes shapes that don't fit, and marks each algorithm as failed.
+bool insists_on_shapes(const Call& call);
 
 }  // namespace explain::convolution

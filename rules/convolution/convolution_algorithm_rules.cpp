@@ -28,10 +28,12 @@ class Refusal {
     if (!call.status().value_or(Status()).is_not_supported()) return std::nullopt;
     Refusal refusal(call);
     const auto types = Types::of(refusal.layer);
-    if (!types || !refusal.layer.has_one_rank()) return std::nullopt;
+    // Asking about a layer that splits vectors would crash cuDNN.
+    if (!types || !refusal.layer.has_one_rank() || refusal.layer.splits_vectors()) return std::nullopt;
     refusal.types = *types;
     // cuDNN 9's fused call finds a kernel itself, for layers that the workspace query refuses too.
-    const bool picks_itself = on_fused(call.function()) && call.version().at_least(9);
+    const bool picks_itself =
+        on_fused(call.function()) && call.version().at_least(9) && !refusal.layer.x.counts_vectors();
     if (picks_itself && is_implemented(Direction::forward, call.integer(P::algo))) return std::nullopt;
     const P size = call.first_of({P::sizeInBytes, P::workSpaceSizeInBytes});
     for (const Enumerator& algorithm : enumerators_of(call.param(P::algo)->enumeration)) {
@@ -68,18 +70,15 @@ Finding& report(Check& call, Prediction prediction, const std::string& subject,
   return finding;
 }
 
-Finding& report_algorithm(Check& call, const Refusal& refusal) {
+Finding& report_algorithm(Check& call, const Refusal& refusal, const std::vector<Obstacle>& found) {
   const Prediction prediction = call.has(P::sizeInBytes) ? Prediction::refused_choice : Prediction::rejected;
   const int64_t algorithm = call.integer(P::algo);
   const std::string name = short_name(call.enumerator(P::algo));
   const std::string subject = text("the algorithm {} (`algo`)", name);
-  if (name == "COUNT") {
-    return call.predict(prediction, "`algo` is {}, the number of algorithms and not one of them", algorithm);
-  }
   if (!is_implemented(refusal.layer.direction, algorithm)) {
     return call.predict(prediction, "{} has a name in cuDNN's header, but is not implemented", subject);
   }
-  const auto found = obstacles(refusal.layer, refusal.types, algorithm, call.environment().gpu());
+
   if (!found.empty()) return report(call, prediction, subject, found);
   Finding& finding = call.predict(prediction, "{} can't run this convolution", subject);
   blame_layer(finding, refusal.layer);
@@ -93,10 +92,12 @@ Finding& report_algorithm(Check& call, const Refusal& refusal) {
 void algorithm(Check& call) {
   const auto refusal = Refusal::of(call);
   if (!refusal || refusal->usable.empty()) return;
-  report_algorithm(call, *refusal)
-      .blame(P::algo)
-      .help("use {}, which can run this convolution, or let cudnnGetConvolution{}Algorithm_v7 choose.",
-            listed(refusal->usable, "or"), function_infix(refusal->layer.direction));
+  const auto found =
+      obstacles(refusal->layer, refusal->types, call.integer(P::algo), call.environment().gpu());
+  Finding& finding = report_algorithm(call, *refusal, found).blame(P::algo);
+  finding.help("use {}, which can run this convolution, or let cudnnGetConvolution{}Algorithm_v7 choose.",
+               listed(refusal->usable, "or"), function_infix(refusal->layer.direction));
+  if (found.size() == 1 && found[0].kind == Obstacle::size) finding.help("{}", found[0].remedy);
 }
 
 std::string pass_name(const Layer& layer) {
@@ -121,7 +122,8 @@ void report_dead_end(Check& call, bool about_layout) {
         "is "
         "that already.");
   }
-  std::erase_if(found, [&](const Obstacle& obstacle) { return obstacle.is_layout != about_layout; });
+  std::erase_if(
+      found, [&](const Obstacle& obstacle) { return (obstacle.kind == Obstacle::layout) != about_layout; });
   if (found.empty()) return;
   const bool is_real = (refusal->types.precision & precision::real) != 0;
   const bool follows_filter = about_layout && is_real && found[0].params[0] != layer.w.param;

@@ -1,6 +1,4 @@
 // The fused convolution with bias and activation, and the gradient of a bias.
-#include <algorithm>
-
 #include "convolution/types.hpp"
 
 namespace explain {
@@ -17,14 +15,6 @@ Operand bias_of(const Check& call) {
 }
 
 // An output that doesn't fit its own layer is no measure for the other operands.
-bool has_sound_shape(const Layer& layer) {
-  const auto axes = layer.axes();
-  return layer.y && !axes.empty() && layer.y->dims[0] == layer.x->dims[0] &&
-         layer.y.channels() == layer.w->dims[0] &&
-         std::all_of(axes.begin(), axes.end(),
-                     [](const Axis& axis) { return axis.output == axis.expected_output(); });
-}
-
 bool has_sound_types(const Layer& layer) {
   const auto types = Types::of(layer);
   return types && types->precision != 0;
@@ -37,7 +27,7 @@ void bias_shape(Check& call) {
   const Operand target = is_fused ? output : gradient;
   const auto b = call.tensor(bias.param);
   const auto y = call.tensor(target.param);
-  if (!b || !y || (is_fused && !has_sound_shape(layer))) return;
+  if (!b || !y || (is_fused && !layer.output_fits())) return;
   Dims expected{1, is_fused ? layer.y.channels() : y->dims[1]};
   while (expected.size() < y->rank()) expected.push_back(1);
   if (b->dims == expected) return;
@@ -74,6 +64,37 @@ void bias_rank(Check& call) {
   check_rank_between(call, gradient, 4, most_dims);
 }
 
+// The kernel loads several elements at a time where an image's size allows it, and trusts the batch stride.
+void unaligned_images(Check& call) {
+  const auto dy = call.tensor(P::dyDesc);
+  if (!dy || dy->dims[0] < 2 || dy->strides[0] % 4 == 0) return;
+  const int64_t plane = dy->dims.from(2).product();
+  const int64_t width = plane % 4 == 0 && dy->type != CUDNN_DATA_DOUBLE ? 4 : plane % 2 == 0 ? 2 : 1;
+  if (dy->strides[0] % width == 0 || dy->strides.from(1) != packed_strides(dy->dims).from(1)) return;
+  call.warn("the batch stride of {} is {}, but cuDNN reads it as if that were a multiple of {}",
+            gradient.text(), dy->strides[0], width)
+      .blame(P::dyDesc)
+      .note("cuDNN doesn't check for this, and its kernel faults on the GPU.")
+      .help("store the images {} elements apart, or without gaps.",
+            multiply(dy->strides[0] / width + 1, width));
+}
+
+void hidden_workspace(Check& call) {
+  const bool has_none = call.is_null(P::workSpace) || call.word(P::workSpaceSizeInBytes) == 0;
+  if (!has_none || !call.status().value_or(Status()).is_bad_param()) return;
+  const auto answer = call.needed(P::workSpaceSizeInBytes);
+  if (!answer || !answer->status.is_not_supported()) return;
+  call.reject(
+          "the call has no workspace (`workSpaceSizeInBytes` is {}{}), but may need one to convert its "
+          "operands",
+          call.integer(P::workSpaceSizeInBytes), call.is_null(P::workSpace) ? ", `workSpace` null" : "")
+      .blame(P::workSpace, P::workSpaceSizeInBytes, P::algo, P::xDesc, P::wDesc, P::yDesc)
+      .note("cudnnGetConvolutionForwardWorkspaceSize refuses these arguments, so it can't say how much.")
+      .help(
+          "use a layout and an algorithm that this query accepts, such as NCHW throughout with "
+          "IMPLICIT_PRECOMP_GEMM, and allocate what it returns.");
+}
+
 void residual_mismatch(Check& call) {
   const Layer layer(call);
   const auto z = call.tensor(P::zDesc);
@@ -86,10 +107,12 @@ void residual_mismatch(Check& call) {
             "pass "
             "`yDesc` and `y` for it, with an `alpha2` of 0.");
   };
-  if (z->type != layer.y->type && has_sound_types(layer)) {
+  // cuDNN takes some vector types for their scalar ones.
+  const bool may_convert = type_lanes(z->type) != type_lanes(layer.y->type) && !call.has_failed();
+  if (z->type != layer.y->type && has_sound_types(layer) && !may_convert) {
     report("type", type_name(z->type), type_name(layer.y->type));
   }
-  if (!has_sound_shape(layer)) return;
+  if (!layer.output_fits()) return;
   if (z->dims != layer.y->dims) return report("shape", z->dims.text(), layer.y->dims.text());
   bool differs = z->type == layer.y->type &&
                  (z->format == CUDNN_TENSOR_NCHW_VECT_C) != (layer.y->format == CUDNN_TENSOR_NCHW_VECT_C);
@@ -138,6 +161,10 @@ constexpr Rule rules[] = {
      bias_type},
     {"conv-bias-rank", "The gradient of a bias is taken from a tensor of fewer than 4 dimensions.",
      on<Fn::cudnnConvolutionBackwardBias>, bias_rank},
+    {"conv-bias-unaligned-images", "The images of a gradient are spaced so that the bias kernel faults.",
+     on<Fn::cudnnConvolutionBackwardBias>, unaligned_images, Stage::hazard},
+    {"conv-fused-workspace", "A fused convolution lacks a workspace whose size cuDNN's query won't give.",
+     on_fused, hidden_workspace, Stage::diagnosis},
     {"conv-fused-residual", "The tensor that a fused convolution adds is not like its output.", on_fused,
      residual_mismatch},
     {"conv-fused-activation", "A fused convolution has an activation other than ReLU or none.", on_fused,

@@ -75,6 +75,16 @@ void reorder_bias(Check& call) {
   }
 }
 
+void reorder_flag(Check& call) {
+  if (call.integer(P::reorderBias) >= 0 || !(call.is_null(P::biasData) || call.is_null(P::reorderedBiasData)))
+    return;
+  call.warn("`reorderBias` is {}, which asks to reorder a bias, but a pointer to it is null",
+            call.integer(P::reorderBias))
+      .blame(P::reorderBias, P::biasData, P::reorderedBiasData)
+      .note("cuDNN checks the pointers only for a positive value, and its kernel faults on the GPU.")
+      .help("pass 0 if there is no bias.");
+}
+
 void fold_format(Check& call) {
   if (call.integer(P::transformFormat) != CUDNN_TENSOR_NCHW_VECT_C) return;
   call.reject("the layout to fold into (`transformFormat`) is NCHW_VECT_C, which folding doesn't support")
@@ -98,6 +108,8 @@ constexpr Rule rules[] = {
     {"conv-reorder-filter", "The filter to reorder is not made of int8x32 vectors.", on_reorder,
      reorder_filter},
     {"conv-reorder-bias", "A bias is to be reordered, but its pointer is null.", on_reorder, reorder_bias},
+    {"conv-reorder-flag", "A negative `reorderBias` makes cuDNN use a null bias.", on_reorder, reorder_flag,
+     Stage::hazard},
     {"conv-fold-layout", "A convolution is to be folded into a vector layout.",
      on<Fn::cudnnGetFoldedConvBackwardDataDescriptors>, fold_format},
 };

@@ -81,24 +81,23 @@ void note_vectors(Finding& finding, const Part& part) {
 // queries.
 bool inputs_fit(const Check& call, const Layer& layer, int64_t groups) {
   if (on_output_queries(call.function())) return layer.x.vectors() == multiply(layer.w.vectors(), groups);
-  const int64_t given = layer.x.channels();
-  const int64_t each = layer.w.channels();
-  if (given == multiply(each, groups)) return true;
-  if (!call.version().at_least(9) && call.has_failed()) return false;
-  return each > 0 && given > 0 && given % each == 0 && layer.w->dims[0] % (given / each) == 0;
+  if (layer.x.channels() == multiply(layer.w.channels(), groups)) return true;
+  return layer.implied_groups() > 0 && (call.version().at_least(9) || !call.has_failed());
 }
 
 void advise_on_inputs(Finding& finding, const Layer& layer, int64_t groups) {
   const int64_t given = layer.x->dims[1];
   const int64_t each = layer.w->dims[1];
-  if (given == each && groups > 1 && given % groups == 0) {
+  if (layer.x.counts_vectors() || layer.w.counts_vectors()) {
+    finding.help("give the input and the filter the format CUDNN_TENSOR_NCHW_VECT_C.");
+  } else if (given == each && groups > 1 && given % groups == 0) {
     finding.help("the filter's second dimension counts the channels of one group: make it {}.",
                  given / groups);
-  } else if (each > 0 && given > each && given % each == 0 && layer.w->dims[0] % (given / each) == 0) {
+  } else if (layer.implied_groups() > 1) {
     finding.help(
         "if the layer has {0} groups, pass {0} to cudnnSetConvolutionGroupCount. If not, the filter was made "
         "for another input.",
-        given / each);
+        layer.implied_groups());
   } else if (layer.x->dims[layer.x->rank() - 1] == multiply(each, groups)) {
     finding.help(
         "the input's last dimension would fit. Dimensions are given with the channels second in every "
@@ -175,6 +174,28 @@ void uneven_groups(Check& call) {
           layer.y.symbol, groups, multiply(outputs / groups + 1, groups));
 }
 
+void split_vectors(Check& call) {
+  const auto output = call.values(call.first_of({P::yDesc, P::destDesc}));
+  if (!output || type_lanes(output->integer(P::dataType)) == 1) return;
+  const Layer layer(call);
+  const auto types = Types::of(layer);
+  if (!types || types->precision == 0 || !layer.splits_vectors()) return;
+  const int64_t groups = layer.implied_groups();
+  const int lanes = type_lanes(layer.y->type);
+  Finding& finding =
+      call.warn("each of {} groups has {}, less than one {} vector of {}", groups,
+                counted(layer.w->dims[0] / groups, "output channel"), type_name(layer.y->type), lanes)
+          .blame(layer.y.param, layer.w.param, layer.x.param, P::convDesc)
+          .note("cuDNN doesn't check for this, and most algorithms crash the process with a division by 0.");
+  note_vectors(finding, layer.x);
+  if (layer.x.counts_vectors()) {
+    finding.help("give the input the format CUDNN_TENSOR_NCHW_VECT_C.");
+  } else {
+    finding.help("pad each group's output channels with zeros to {}, which makes {} in all.", lanes,
+                 multiply(groups, lanes));
+  }
+}
+
 bool rearranges(const Function& function) {
   return on<Fn::cudnnIm2Col, Fn::cudnnGetFoldedConvBackwardDataDescriptors>(function);
 }
@@ -219,14 +240,16 @@ void for_each_tensor(const Check& call, Visit visit) {
   }
 }
 
-void negative_stride(Check& call) {
+void tensor_stride(Check& call) {
   for_each_tensor(call, [&](P param, const Tensor& tensor) {
     const int64_t least =
-        tensor.strides.empty() ? 0 : *std::min_element(tensor.strides.begin(), tensor.strides.end());
-    if (least >= 0) return;
-    call.reject("`{}` has a stride of {}, but convolutions take only positive ones", name_of(param), least)
+        tensor.strides.empty() ? 1 : *std::min_element(tensor.strides.begin(), tensor.strides.end());
+    // Convolutions ignore a stride of 0, which only an axis of size 1 can have.
+    if (least > 0 || (least == 0 && !call.is(Fn::cudnnConvolutionBackwardBias))) return;
+    call.reject("`{}` has a stride of {}, but this call takes only positive ones", name_of(param), least)
         .blame(param)
-        .help("this looks like a reversed view: copy it into a tensor without gaps first.");
+        .help("{}", least < 0 ? "this looks like a reversed view: copy it into a tensor without gaps first."
+                              : "the stride of an axis of size 1 moves no data: pass 1 for it.");
   });
 }
 
@@ -264,6 +287,9 @@ void overlap(Check& call) {
 
 bool on_shapes(const Function& function) { return on_layers(function) || on_output_queries(function); }
 bool on_windows(const Function& function) { return on_shapes(function) || rearranges(function); }
+bool on_forward_layers(const Function& function) {
+  return on_layers(function) && direction_of(function) == Direction::forward;
+}
 bool on_tensors(const Function& function) {
   return on_layers(function) || function.id == Fn::cudnnConvolutionBackwardBias;
 }
@@ -279,10 +305,12 @@ constexpr Rule rules[] = {
      output_channels},
     {"conv-uneven-groups", "A convolution's output channels are no multiple of its groups.", on_layers,
      uneven_groups},
+    {"conv-split-vector", "A group has less than one vector of output channels, and cuDNN divides by 0.",
+     on_forward_layers, split_vectors, Stage::hazard},
     {"conv-filter-too-large", "A filter is larger than the padded input.", on_windows, filter_too_large},
     {"conv-padding-overflow", "A padded input is longer than an int can count.", on_shapes, padding_overflow},
-    {"conv-negative-tensor-stride", "A tensor of a convolution has a negative stride.", on_tensors,
-     negative_stride},
+    {"conv-tensor-stride", "A tensor of a convolution has a negative stride, or one of 0.", on_tensors,
+     tensor_stride},
     {"conv-overlapping-strides", "The axes of a convolution's tensor overlap in memory.", on_layers, overlap},
 };
 

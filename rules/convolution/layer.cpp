@@ -1,5 +1,7 @@
 #include "convolution/layer.hpp"
 
+#include <algorithm>
+
 namespace explain::convolution {
 namespace {
 
@@ -69,6 +71,21 @@ std::vector<Axis> Layer::axes() const {
   }
   return found;
 }
+
+bool Layer::output_fits() const {
+  const auto all = axes();
+  return y && !all.empty() && y->dims[0] == x->dims[0] && y.channels() == w->dims[0] &&
+         std::all_of(all.begin(), all.end(),
+                     [](const Axis& axis) { return axis.output == axis.expected_output(); });
+}
+
+int64_t Layer::implied_groups() const {
+  if (x.channels() <= 0 || w.channels() <= 0 || x.channels() % w.channels() != 0) return 0;
+  const int64_t groups = x.channels() / w.channels();
+  return w->dims[0] % groups == 0 ? groups : 0;
+}
+
+bool Layer::splits_vectors() const { return output_fits() && y.vectors() < implied_groups(); }
 
 bool on_layers(const Function& function) {
   return function.has(P::handle) && function.has(P::convDesc) && has_in_name(function, "Convolution");

@@ -42,6 +42,11 @@ struct Layer {
   // Whether the input, the filter, the convolution and the output, if there is one, agree in rank.
   bool has_one_rank() const;
   std::vector<Axis> axes() const;  // none unless they do
+  bool output_fits() const;
+  // The groups that the channel counts imply; 0 where they imply none.
+  int64_t implied_groups() const;
+  // Whether a group has less than one vector of output channels, which cuDNN divides by.
+  bool splits_vectors() const;
 
   Direction direction;
   Part x, w, y;

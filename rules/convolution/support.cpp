@@ -176,7 +176,7 @@ class Survey {
                       "it is " + format_name(layer_.w->format, rank()),
                       {layer_.w.param, layer_.x.param, P::convDesc},
                       one_layout(),
-                      true});
+                      Obstacle::layout});
     return false;
   }
 
@@ -193,14 +193,19 @@ class Survey {
 
   std::string one_layout() const {
     return text(
-        "lay out {}, {} and {} alike and without gaps, as {}. cudnnTransformTensor converts a tensor.",
-        layer_.x.symbol, layer_.w.symbol, layer_.y.symbol, join(formats(), " or "));
+        "lay out {}, {} and {} alike and without gaps, as {}. cudnnTransformTensor converts a tensor.{}",
+        layer_.x.symbol, layer_.w.symbol, layer_.y.symbol, join(formats(), " or "),
+        types_.precision == true_half && formats().size() == 1 ? " Computing in float allows both layouts."
+                                                               : "");
   }
 
   void check_packing(const Part& part, Packing packing) {
     if (part.counts_vectors()) {
-      found_.push_back(
-          {part.text() + " in NCHW_VECT_C", "it is " + part->layout(), {part.param}, one_layout(), true});
+      found_.push_back({part.text() + " in NCHW_VECT_C",
+                        "it is " + part->layout(),
+                        {part.param},
+                        one_layout(),
+                        Obstacle::layout});
     }
     if (!part.values || meets(*part.values, packing)) return;
     const bool is_last = packing == images_last || packing == whole_last;
@@ -215,7 +220,7 @@ class Survey {
                       text("it {} {}", has_gaps ? "has" : "is", part->layout()),
                       {part.param, layer_.w.param},
                       one_layout(),
-                      true});
+                      Obstacle::layout});
   }
 
   int64_t largest(int64_t Axis::*value) const {
@@ -272,6 +277,26 @@ class Survey {
                            multiply(part.channels() / lanes + 1, lanes))});
   }
 
+  // These counts become dimensions of a kernel's grid.
+  void need_within_grid(int64_t count, const char* noun, const Part& part) {
+    constexpr int64_t most = 65535;
+    if (count <= most) return;
+    found_.push_back({text("at most {} {}", grouped(most), noun),
+                      text("{} has {}", part.text(), grouped(count)),
+                      {part.param},
+                      text("To keep this one, split the {} into {} parts.", noun, (count - 1) / most + 1),
+                      Obstacle::size});
+  }
+
+  void check_counts(Method method) {
+    const bool sums_batch = layer_.direction == Direction::backward_filter;
+    if (method != nonfused_winograd || sums_batch) need_within_grid(layer_.x->dims[0], "images", layer_.x);
+    if (method == nonfused_winograd && sums_batch) return;
+    need_within_grid(layer_.w->dims[1], "input channels of a group", layer_.w);
+    need_within_grid(layer_.w->dims[0] / std::max<int64_t>(layer_.implied_groups(), 1),
+                     "output channels of a group", layer_.w);
+  }
+
   void check_fft() {
     constexpr int64_t longest = 256;
     for (const Axis& axis : axes_) {
@@ -316,6 +341,7 @@ class Survey {
     if (method == line_fft) check_line();
     if (method == fft || method == tiled_fft || method == line_fft) need_small_padding();
     if (method == winograd || method == nonfused_winograd) check_winograd(method == winograd);
+    if (method == fft || method == tiled_fft || method == nonfused_winograd) check_counts(method);
     if (types_.precision != int8) return;
     need_whole_words(layer_.x);
     need_whole_words(layer_.y);

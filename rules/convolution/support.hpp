@@ -7,11 +7,13 @@ namespace explain::convolution {
 
 // A need that a layer doesn't meet: "(the algorithm) needs {need}, but {fact}".
 struct Obstacle {
+  enum Kind : uint8_t { other, layout, size };
+
   std::string need;
   std::string fact;
   std::vector<P> params;
-  std::string remedy = {};  // for where no other algorithm is left
-  bool is_layout = false;
+  std::string remedy = {};  // a way past it that keeps the algorithm
+  Kind kind = other;
 };
 
 // The algorithm that runs the most layers, in every direction: IMPLICIT_PRECOMP_GEMM, or ALGO_1.

@@ -36,11 +36,7 @@ CONV = D("conv")
 ENUMERATIONS = {FORWARD: "Fwd", DATA: "BwdData", FILTER: "BwdFilter"}
 # direction -> short name -> enumerator
 ALGORITHMS = {
-    direction: {
-        name.partition("_ALGO_")[2]: name
-        for name in API.enums[f"cudnnConvolution{infix}Algo_t"]
-        if not name.endswith("COUNT")
-    }
+    direction: {name.partition("_ALGO_")[2]: name for name in API.enums[f"cudnnConvolution{infix}Algo_t"]}
     for direction, infix in ENUMERATIONS.items()
 }
 USUAL_ALGORITHM = {FORWARD: "IMPLICIT_PRECOMP_GEMM", DATA: "1", FILTER: "1"}

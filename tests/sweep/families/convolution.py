@@ -15,7 +15,6 @@ from ._convolution import (
     VECTORS,
     VOLUME,
     Layer,
-    query,
     run,
 )
 
@@ -44,6 +43,9 @@ STRIDED = PLAIN.having(stride=2)
 SHRUNK = Layer(x=(2, 8, 2, 12), y=(2, 16, 1, 10), pad=0)
 UNEVEN = GROUPED.having(w=(6, 3, 3, 2))
 RGB = QUANTIZED.having(x=(2, 3, 10, 12), w=(16, 3, 3, 3))
+
+
+SPLIT = Layer(w=(4, 4, 3, 3), groups=2, types=TYPES["int8x4"], layouts=VECTORS)
 
 
 def upsampled(height, pad):
@@ -76,7 +78,8 @@ EXAMPLES = [
     example("conv-output-channels", PLAIN.having(y=(2, 8, 10, 12)), PLAIN),
     example("conv-uneven-groups", UNEVEN, GROUPED),
     example("conv-filter-too-large", SHRUNK, SHRUNK.having(x=(2, 8, 3, 12)), SHRUNK.having(pad=(1, 0), y=None)),
-    Example("conv-negative-tensor-stride", with_strides([960, 120, -12, 1]), with_strides([960, 120, 12, 1])),
+    example("conv-split-vector", SPLIT, SPLIT.having(w=(8, 4, 3, 3))),
+    Example("conv-tensor-stride", with_strides([960, 120, -12, 1]), with_strides([960, 120, 12, 1])),
     Example(
         "conv-overlapping-strides",
         with_strides([800, 100, 10, 1]),
@@ -127,6 +130,8 @@ CASES = {
         for direction in (FORWARD, DATA, FILTER)
         for axis, strides in (("batch", [0, 12, 12, 1]), ("height", [96, 12, 0, 1]))
     },
-    "algorithm-count": [*PLAIN.set_up(), query(FORWARD).having(algo="CUDNN_CONVOLUTION_FWD_ALGO_COUNT")],
+    "true-half-channels-last": HALF_NHWC.having(types=TYPES["true-half"]).run(FILTER),
+    "vector-format-forgotten": VECTORIZED.having(layouts=(NCHW, *VECTORS[1:])).query(),
+    **{f"fft-batch/{n}": Layer(x=(n, 1, 2, 2), w=(1, 1, 3, 3)).query(FORWARD, "FFT") for n in (65535, 65536)},
     "no-workspace": [*PLAIN.set_up(), run(FORWARD, "IMPLICIT_GEMM").having(workSpace=None, workSpaceSizeInBytes=0)],
 }

@@ -26,7 +26,26 @@ SCENARIOS = {
 IDENTITY = "CUDNN_ACTIVATION_IDENTITY"
 WITHOUT_RESIDUAL = [*PLAIN.fused()[:-1], PLAIN.fused()[-1].having(zDesc=data("y")[0], z=data("y")[1])]
 
+MIXED = PLAIN.having(layouts=(NCHW, NHWC, NCHW))
+
+
+def spaced(data_type, plane, image_gap, channel_gap=0):
+    """A gradient with gaps, in elements, after each image and each channel."""
+    dims, channel = [2, 8, *plane], plane[0] * plane[1] + channel_gap
+    strides = [8 * channel + image_gap, channel, plane[1], 1]
+    return [tensor("dy", dims, data_type, strides=strides), *bias_gradient(dims, None, data_type)[1:]]
+
+
+def without_workspace(layer):
+    *set_up, fused = layer.fused()
+    return [*set_up, fused.having(workSpace=None, workSpaceSizeInBytes=0)]
+
+
 EXAMPLES = [
+    Example(
+        "conv-bias-unaligned-images", spaced(FLOAT, (4, 4), 1), spaced(FLOAT, (4, 4), 4), [spaced(FLOAT, (4, 4), 0)]
+    ),
+    Example("conv-fused-workspace", without_workspace(MIXED), MIXED.fused(), [PLAIN.fused()]),
     Example("conv-bias-shape", PLAIN.fused(bias=tensor("bias", [16, 1, 1, 1])), PLAIN.fused()),
     Example("conv-bias-type", HALF_NHWC.fused(bias=tensor("bias", [1, 16, 1, 1], FLOAT)), HALF_NHWC.fused()),
     Example("conv-bias-rank", bias_gradient([2, 16, 10]), bias_gradient([2, 16, 10, 1])),
@@ -47,14 +66,15 @@ EXAMPLES = [
 ]
 
 
-def spaced(data_type, plane, image_gap, channel_gap=0):
-    """A gradient with gaps, in elements, after each image and each channel."""
-    dims, channel = [2, 8, *plane], plane[0] * plane[1] + channel_gap
-    strides = [8 * channel + image_gap, channel, plane[1], 1]
-    return [tensor("dy", dims, data_type, strides=strides), *bias_gradient(dims, None, data_type)[1:]]
-
-
 CASES = {
+    **{
+        f"stride-0/{stride}": [
+            tensor("dy", [2, 16, 10, 12]),
+            tensor("db", [1, 16, 1, 1], strides=[stride, 1, 1, 1]),
+            bias_gradient([2, 16, 10, 12])[-1],
+        ]
+        for stride in (0, 1)
+    },
     "bfloat16-gradient": bias_gradient([2, 16, 10, 12], None, BFLOAT16),
     **{
         f"spaced/{data_type}/{plane[0]}x{plane[1]}/{gaps[0]}-{gaps[1]}": spaced(data_type, plane, *gaps)

@@ -26,6 +26,11 @@ def im2col(layer):
 
 
 EXAMPLES = [
+    Example(
+        "conv-reorder-flag",
+        [VECTOR_FILTER, REORDER.having(reorderBias=-1, biasData=None, reorderedBiasData=None)],
+        SCENARIOS["reorder-without-bias"],
+    ),
     Example("conv-rearrange-rank", im2col(VOLUME), im2col(PLAIN)),
     Example("conv-rearrange-axes", [*PLAIN.inputs()[:2], convolution((1,), (1,), (1,)), IM2COL], im2col(PLAIN)),
     Example(
@@ -57,7 +62,6 @@ CASES = {
         for name, step in (("columns", IM2COL), ("folding", FOLD))
     },
     **{f"reordering/{k}x{c}": [weights("w", (k, c, 3, 3), INT8X32, VECT_C), REORDER] for k in (1, 33) for c in (1, 33)},
-    "negative-flag": [VECTOR_FILTER, REORDER.having(reorderBias=-1, biasData=None, reorderedBiasData=None)],
     "kept-order": [weights("w", (64, 32, 3, 3)), REORDER.having(reorderType="CUDNN_NO_REORDER")],
     "kept-order/null-bias": [VECTOR_FILTER, REORDER.having(reorderType="CUDNN_NO_REORDER", biasData=None)],
     "kept-order/volume": [weights("w", (64, 32, 3, 3, 3)), REORDER.having(reorderType="CUDNN_NO_REORDER")],

@@ -8,9 +8,19 @@ using namespace convolution;
 
 void rank(Check& call) {
   const Layer layer(call);
-  check_rank_between(call, layer.x, 4, 4);
   // cudnnIm2Col reads just the filter's third and fourth dimension.
-  if (!call.is(Fn::cudnnIm2Col)) check_rank_between(call, layer.w, 4, 4);
+  const bool is_filter_wrong = layer.w && layer.w->rank() != 4 && !call.is(Fn::cudnnIm2Col);
+  const Part& part = layer.x && layer.x->rank() != 4 ? layer.x : layer.w;
+  if (&part == &layer.w && !is_filter_wrong) return;
+  Finding& finding =
+      call.reject("{} has {} dimensions, but this call takes only the 4 of a 2-D convolution", part.text(),
+                  part->rank())
+          .blame(part.param)
+          .help("{}",
+                part->rank() < 4
+                    ? "append axes of size 1, which leaves the data as it is."
+                    : "there is no such call for volumes: apply it to each 2-D slice, or do without it.");
+  if (is_filter_wrong) finding.blame(layer.w.param);
 }
 
 void missing_axes(Check& call) {

@@ -77,8 +77,13 @@ class AlgorithmWatcher final : public Watcher {
     return function.has(P::handle) && function.has(P::convDesc) && has_in_name(function, "Convolution");
   }
 
+  bool wants(const Args& call, Status status, int32_t /*subtype*/) const override {
+    const Role result = call.function().params().back().role;  // device memory, for a call that computes
+    return result != Role::data || !status.ok() || !refusals_of(call).empty();
+  }
+
   void observe(const Call& call, std::span<const Finding> findings, Reporter& reporter) override {
-    HeldRefusals& refusals = *refusals_of_[static_cast<size_t>(call.function().id)];
+    HeldRefusals& refusals = refusals_of(call);
     const bool is_query = call.has(P::sizeInBytes);
     if (!call.has_failed()) {
       if (is_query) remember_success(fingerprint(call));
@@ -97,6 +102,10 @@ class AlgorithmWatcher final : public Watcher {
   }
 
  private:
+  HeldRefusals& refusals_of(const Args& call) const {
+    return *refusals_of_[static_cast<size_t>(call.function().id)];
+  }
+
   // A walk asks about one layer at a time, so the latest few are enough.
   void remember_success(uint64_t layer) { answered_[layer % answered_.size()].store(layer, relaxed); }
   bool has_succeeded(uint64_t layer) const {

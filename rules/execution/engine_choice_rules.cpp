@@ -165,12 +165,20 @@ void attention_layout(Check& call) {
   }
 }
 
+bool is_attention_input(const Graph& graph, const Port& port) {
+  const auto attention = GraphAttention::in(graph);
+  return attention && std::any_of(attention->inputs.begin(), attention->inputs.end(),
+                                  [&](const GraphAttention::Input& input) { return input.port == &port; });
+}
+
 // Runtime-compiled engines build a plan for this, and their kernel reads from nowhere.
 void virtual_input(Check& call) {
   const Backend plan = subject_of(call, CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR);
   const auto graph = plan ? Graph::of(graph_behind(plan)) : std::nullopt;
   const auto cause = graph ? unconnected_tensor(*graph) : std::nullopt;
-  if (!graph || !cause || cause->port->is_output || !cause->operation->settings) return;
+  if (!graph || !cause || cause->port->is_output) return;
+  // Other operations have optional inputs, which an engine may never read.
+  if (!cause->operation->settings && !is_attention_input(*graph, *cause->port)) return;
   show_cause(blame_graph(call.warn("{}", cause->what), call), *graph, *cause)
       .note("some engines reject this when the plan runs, and others fault on the GPU.");
 }

@@ -26,6 +26,7 @@ SCENARIOS = {
     "backward-weights": SHORT.but(mode=ONE_TO_ONE, type=HALF, precision=HALF).backward_weights(),
     "weights": PLAIN.but(mode=BIASES).weight_place("CUDNN_MH_ATTN_V_BIASES"),
 }
+SINCE = {"forward-step": 8}  # half data that is computed in float
 
 
 def random_attention(generator):

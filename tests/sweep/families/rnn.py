@@ -68,6 +68,7 @@ SCENARIOS = {
     "sizes": PERSISTENT.scratch_sizes(),
     "build": Net(cell=RELU, layers=1).build(),
 }
+SINCE = {"backward-weights": 9}  # bfloat16
 
 
 def random_network(generator):

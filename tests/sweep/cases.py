@@ -39,6 +39,7 @@ class Case:
     kind: str  # valid, single, random, written or example
     change: Change | None = None
     changed_step: Step | None = None
+    since: int = 0  # the oldest major release on which its scenario is valid
 
     @cached_property
     def key(self):
@@ -46,7 +47,7 @@ class Case:
         return hashlib.blake2b(repr(self.steps).encode(), digest_size=6).hexdigest()
 
     def exists_in(self, major):
-        return all(major in API.functions[step.function].majors for step in self.steps)
+        return major >= self.since and all(major in API.functions[step.function].majors for step in self.steps)
 
 
 def other_values(value):
@@ -144,7 +145,8 @@ def cases_of(family, seed=0):
     module = module_of(family)
     found = []
     for name, steps in getattr(module, "SCENARIOS", {}).items():
-        found += variations(family, name, steps, seed)
+        since = getattr(module, "SINCE", {}).get(name, 0)
+        found += [replace(case, since=since) for case in variations(family, name, steps, seed)]
     for name, steps in getattr(module, "CASES", {}).items():
         found.append(Case(f"{family}/{name}", family, tuple(steps), "written"))
     return found

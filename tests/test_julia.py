@@ -21,7 +21,7 @@ end"""
 
 def julia(folder, options, script):
     variables = environment(JULIA_DEPOT_PATH=f"{folder}:")
-    return run(LAUNCHER, *options, JULIA, "--startup-file=no", "--compile=min", "-e", script, env=variables, cwd=folder)
+    return run(LAUNCHER, *options, JULIA, "--startup-file=no", "-e", script, env=variables, cwd=folder)
 
 
 def test_a_ccall_is_explained(tmp_path):

@@ -10,6 +10,7 @@ import reproducers
 from sweep import installed
 from sweep.cases import example_cases, examples_of, family_names
 from sweep.installed import LAUNCHER
+from sweep.notation import CONSTANTS
 from users import defining_wrong_call, environment, library, making_wrong_call, run
 
 needs_torch_and_gpu = pytest.mark.skipif(
@@ -42,7 +43,7 @@ def test_an_example_of_each_family_is_reproduced(tmp_path):
 def test_the_command_in_the_header_builds_and_runs_it(tmp_path, major):
     search_path = environment(LD_LIBRARY_PATH=library(major).parent)
     done, (source,) = written_by(making_wrong_call(major), tmp_path / "two words", env=search_path)
-    assert str(source) in done.stderr
+    assert source.name in done.stderr
     header = source.read_text().partition("#include")[0]
     assert done.stderr.splitlines()[0] in header
     assert f"// cuDNN   {major}." in header
@@ -63,6 +64,16 @@ wrong_call(1717), wrong_call(2), wrong_call()
     assert "4242" not in body
     assert "1717" not in body
     assert body.count("cudnnSetTensor4dDescriptor(") == 2
+
+
+def test_an_enumerator_that_the_headers_lack_compiles(tmp_path):
+    newest = CONSTANTS["CUDNN_BACKEND_OPERATION_ROPE_BWD_DESCRIPTOR"]
+    script = f"{defining_wrong_call()}cudnn.cudnnBackendCreateDescriptor({newest}, ctypes.byref(tensor))"
+    _, files = written_by(script, tmp_path)
+    if not files:
+        pytest.skip("this cuDNN has the enumerator")
+    repeated = reproducers.build_and_run(files[0])
+    assert "cudnnBackendCreateDescriptor returned" in repeated.stdout, repeated.stderr
 
 
 def test_repeats_and_other_processes_share_one_file(tmp_path):

@@ -26,6 +26,16 @@ int64_t implied_count(const Call& call, const Param& param) {
 
 }  // namespace
 
+// The release whose enumerators a call may be spelled with. A call that failed may have done so for an
+// enumerator of a later minor release, which the headers at hand lack, and the API table knows only the major
+// one.
+Version Program::vocabulary(const Subject& subject) const {
+  constexpr int oldest = 7;
+  const Version loaded = call_.version();
+  const bool is_accepted = subject.saved != nullptr && subject.saved->status().ok();
+  return is_accepted ? loaded : Version{std::max(loaded.major - 1, oldest)};
+}
+
 std::string Program::call_text(const Subject& subject) {
   std::vector<std::string> arguments;
   for (const Param& param : subject.args.function().params()) arguments.push_back(argument(subject, param));
@@ -41,7 +51,7 @@ std::string Program::argument(const Subject& subject, const Param& param) {
       if (param.id == P::elementCount) return number_literal(word, param.storage);
       return text("/*{}=*/{}", param.name(), number_literal(word, param.storage));
     case Role::enumerator:
-      return enumerator_literal(param.enumeration, static_cast<int64_t>(word), call_.version());
+      return enumerator_literal(param.enumeration, static_cast<int64_t>(word), vocabulary(subject));
     case Role::object:
     case Role::object_set:
     case Role::object_filled:
@@ -137,7 +147,7 @@ std::string Program::attribute_values(const Subject& subject, const Param& param
     case CUDNN_TYPE_VOID_PTR:
       return attribute_pointers(subject);
     default:
-      return attribute_literal(type, subject.args.array(param.id), call_.version());
+      return attribute_literal(type, subject.args.array(param.id), vocabulary(subject));
   }
 }
 

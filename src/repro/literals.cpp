@@ -67,7 +67,8 @@ std::string string_literal(const Array& values) {
 std::string enumerator_literal(Enum enumeration, int64_t value, Version version) {
   const Enumerator* known = find_enumerator(enumeration, value);
   if (known != nullptr && known->since <= version.major) return known->name;
-  return text("({}){}", name_of(enumeration), value);
+  std::string cast = text("({}){}", name_of(enumeration), value);
+  return known != nullptr ? text("{} /* {} */", cast, known->name) : cast;
 }
 
 std::string number_literal(Word word, Storage storage) {

@@ -33,6 +33,7 @@ class Program {
   void note_gap(std::string gap);
 
   // In arguments.cpp: everything else that a call is given.
+  Version vocabulary(const Subject& subject) const;
   std::string call_text(const Subject& subject);
   std::string argument(const Subject& subject, const Param& param);
   std::string objects(const Subject& subject, const Param& param, Kind kind);

@@ -29,21 +29,13 @@ void activation_unused_descriptor(Check& call) {
       .help("pass `dxDesc` there too.");
 }
 
-void swish_release(Check& call) {
-  if (call.integer(P::mode) != CUDNN_ACTIVATION_SWISH || call.version().at_least(8, 2)) return;
-  call.reject("the activation (`mode`) is CUDNN_ACTIVATION_SWISH, which cuDNN {} doesn't have",
-              call.version().text())
-      .blame(P::mode)
-      .help("upgrade to cuDNN 8.2 or later, or multiply the input by its CUDNN_ACTIVATION_SIGMOID.");
-}
-
 void lrn_window(Check& call) {
   constexpr int most = 16;
   const auto size = static_cast<int32_t>(call.integer(P::lrnN));
   if (size >= 1 && size <= most) return;
   call.reject("the normalization window (`lrnN`) is {}, but cuDNN supports 1 to {}", size, most)
       .blame(P::lrnN)
-      .help("pass the whole width of the window (usually 5); a wider one than {} needs a kernel of your own.",
+      .help("pass the whole width of the window (usually 5); one wider than {} needs a kernel of your own.",
             most);
 }
 
@@ -61,9 +53,9 @@ void lrn_coefficient(Check& call) {
 
 void lrn_batch(Check& call) {
   const auto x = call.tensor(P::xDesc);
-  if (!x || x->dims[0] <= most_blocks || !got_not_supported(call)) return;
-  call.reject("the batch size is {}, but local response normalization takes at most {}", grouped(x->dims[0]),
-              grouped(most_blocks))
+  if (!x || x->type != CUDNN_DATA_FLOAT || x->dims[0] <= most_blocks || !got_not_supported(call)) return;
+  call.reject("the batch size is {}, but local response normalization of floats takes at most {}",
+              grouped(x->dims[0]), grouped(most_blocks))
       .blame(P::xDesc)
       .mark(P::xDesc, 0)
       .help("split the batch into calls of at most {}: the samples are independent.", grouped(most_blocks));
@@ -130,13 +122,12 @@ constexpr Rule rules[] = {
     {"activation-unused-descriptor",
      "An activation's backward pass in other than 4 or 5 dimensions has a null descriptor.",
      on<Fn::cudnnActivationBackward>, activation_unused_descriptor, Stage::hazard},
-    {"activation-swish-release", "The swish activation is asked of a cuDNN older than 8.2.",
-     on<Fn::cudnnSetActivationDescriptor>, swish_release},
+
     {"lrn-window", "The window of a local response normalization is not 1 to 16 wide.",
      on<Fn::cudnnSetLRNDescriptor>, lrn_window},
     {"lrn-coefficient", "The exponent or the constant of a local response normalization is too small.",
      on<Fn::cudnnSetLRNDescriptor>, lrn_coefficient},
-    {"lrn-batch-limit", "Local response normalization is given more than 65,535 samples.",
+    {"lrn-batch-limit", "Local response normalization is given more than 65,535 samples of type float.",
      on<Fn::cudnnLRNCrossChannelForward, Fn::cudnnLRNCrossChannelBackward>, lrn_batch},
     {"dropout-size-mismatch", "The input and output of dropout differ in their number of elements.",
      on_dropout, dropout_size},

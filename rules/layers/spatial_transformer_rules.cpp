@@ -7,7 +7,7 @@ namespace {
 void data_type(Check& call) {
   const int64_t type = call.integer(P::dataType);
   const Types types = {CUDNN_DATA_FLOAT, CUDNN_DATA_HALF, CUDNN_DATA_DOUBLE};
-  if (type_bits(type) == 0 || contains(types, type)) return;
+  if (call.is_blamed(P::dataType) || type_bits(type) == 0 || contains(types, type)) return;
   call.reject("the data type (`dataType`) is {}, which the spatial transformer doesn't support",
               type_name(type))
       .blame(P::dataType)

@@ -169,7 +169,7 @@ void output_type(Check& call) {
   if (is_unchecked && !call.has_failed()) return;
   Types outputs = arithmetic_demands(call).types;
   std::erase_if(outputs, [from](int32_t to) { return !converts(from, to); });
-  call.reject("the input (`aDesc`) is {}, and this call can't turn that into a {} output (`cDesc`)",
+  call.reject("the input (`aDesc`) is {}, and this call can't turn that into an output (`cDesc`) of type {}",
               type_name(from), type_name(types->second))
       .blame(P::aDesc, P::cDesc)
       .help("make the output {}, or cast the input to {} first.", type_names(outputs),
@@ -200,7 +200,7 @@ void invalid_compute_type(Check& call) {
   const int64_t type = call.integer(param);
   Types types = {CUDNN_DATA_FLOAT, CUDNN_DATA_DOUBLE, CUDNN_DATA_HALF};
   if (param == P::opTensorCompType) types = with_bfloat16(call, types);
-  if (type_bits(type) == 0 || contains(types, type)) return;
+  if (call.is_blamed(param) || type_bits(type) == 0 || contains(types, type)) return;
   call.reject("the compute type (`{}`) is {}, in which cuDNN doesn't compute", name_of(param),
               type_name(type))
       .blame(param)

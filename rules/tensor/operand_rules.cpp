@@ -116,9 +116,9 @@ int axis_with_low_stride(const Demands& demands, const Tensor& tensor) {
 
 void stride_sign(Check& call) {
   const Demands demands = demands_of(call);
-  const Culprits culprits = find_culprits(call, demands.operands, [&](const Tensor& tensor) {
-    return axis_with_low_stride(demands, tensor) >= 0;
-  });
+  const Culprits culprits =
+      find_culprits(call, demands.packed.empty() ? demands.operands : demands.packed,
+                    [&](const Tensor& tensor) { return axis_with_low_stride(demands, tensor) >= 0; });
   if (culprits.empty()) return;
   const Tensor& tensor = culprits.first;
   const int axis = axis_with_low_stride(demands, tensor);

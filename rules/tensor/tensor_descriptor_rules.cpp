@@ -242,7 +242,7 @@ bool is_classic_type(const Check& call, int64_t type) {
 
 void data_type(Check& call) {
   const int64_t type = call.integer(P::dataType);
-  if (type_bits(type) == 0 || is_classic_type(call, type)) return;
+  if (call.is_blamed(P::dataType) || type_bits(type) == 0 || is_classic_type(call, type)) return;
   Finding& finding =
       call.reject("the data type is {} (`dataType`), which a {} descriptor can't hold in cuDNN {}",
                   type_name(type), noun(call), call.version().major)

@@ -144,6 +144,22 @@ void padding_blends(Check& call) {
           "pass a beta of 0; to accumulate, transform into a scratch buffer and add it with cudnnAddTensor.");
 }
 
+void negative_stride(Check& call) {
+  const auto [source, result] = transform_operands(call);
+  for (const Operand& operand : {source, result}) {
+    const auto tensor = call.tensor(operand.param);
+    if (!tensor || extent_of(tensor->dims, tensor->strides).low == 0) continue;
+    const auto how = Transform::of(call);
+    if (!how || !how->reshapes()) return;
+    call.warn("{} has strides {}, but a transform that pads or folds can't follow a negative one",
+              operand.text(), tensor->strides.text())
+        .blame(operand.param, P::transDesc)
+        .note("cuDNN doesn't check for this, and its kernel may fault on the GPU.")
+        .help("copy it with cudnnTransformTensor into a contiguous buffer, whose strides are {}.",
+              packed_strides(tensor->dims).text());
+  }
+}
+
 void conversion(Check& call) {
   const auto [source, result] = transform_operands(call);
   const auto from = call.tensor(source.param);
@@ -197,6 +213,8 @@ constexpr Rule rules[] = {
      on_planned, fold_source_layout},
     {"transform-padding-beta", "A transform that pads is given a beta other than 0.", on_described,
      padding_blends},
+    {"transform-negative-stride", "A transform that pads or folds is given a negative stride.",
+     on<Fn::cudnnTransformTensorEx>, negative_stride, Stage::hazard},
     {"transform-conversion", "A transform is to convert between half and bfloat16.", on_transforms,
      conversion},
     {"transform-vector-layout", "An int8x4 tensor of a transform isn't 4-dimensional NCHW_VECT_C.",

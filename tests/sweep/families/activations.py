@@ -37,7 +37,7 @@ CASES = dict(itertools.chain(modes(), combinations(OPERATIONS, 60), long_axes(OP
 
 
 FORWARD, BACKWARD = activations()
-SWISH = activation("CUDNN_ACTIVATION_SWISH")
+
 
 EXAMPLES = [
     softmaxes()[0].example("operand-shape-mismatch", [32, 10, 1, 1], y=[64, 10, 1, 1]),
@@ -62,5 +62,4 @@ EXAMPLES = [
         with_last(BACKWARD([4, 8, 6]), y=None, yDesc=D("dx")),
     ),
     Example("activation-identity", activations("IDENTITY")[0](SHAPE), FORWARD(SHAPE)),
-    Example("activation-swish-release", [SWISH], [activation("CUDNN_ACTIVATION_SIGMOID")], major=7),
 ]

@@ -101,6 +101,7 @@ EXAMPLES = [
         [set_transform(5), tensor("x", [2] * 5), INIT],
     ),
     FOLDING.example("transform-fold-layout", [*SHAPE, 2], x="row-gaps"),
+    PAD.example("transform-negative-stride", SHAPE, x="backwards"),
     Example("transform-padding-beta", with_last(PAD(SHAPE), beta=ONE), PAD(SHAPE)),
     Example(
         "transform-conversion",

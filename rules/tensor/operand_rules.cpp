@@ -267,6 +267,19 @@ void bfloat16_gpu(Check& call) {
   culprits.blame(finding).help("cast the data to float or half.");
 }
 
+// Under a heap of zeros these pass for a sum or a sigmoid, so the API table has them as harmless.
+void uninitialized_descriptor(Check& call) {
+  const P param = call.first_of({P::activationDesc, P::reduceTensorDesc, P::opTensorDesc});
+  const Description* description = call.descriptor(param);
+  if (description == nullptr || !description->was_never_set() || call.is_blamed(param)) return;
+  call.warn("the {} `{}` was created, but never set", name_of(description->kind()), name_of(param))
+      .blame(param)
+      .note("cuDNN leaves it uninitialized, so the call may compute anything, fail or crash.")
+      .help(
+          "give it its values before this call; check whether the setter is skipped, or sets another "
+          "descriptor.");
+}
+
 bool on_all(const Function& function) {
   return on_arithmetic(function) || on_transforms(function) || on_layers(function);
 }
@@ -294,6 +307,10 @@ constexpr Rule rules[] = {
      on<Fn::cudnnActivationBackward, Fn::cudnnPoolingBackward>, null_saved_tensor},
     {"operand-vector-layout", "A tensor has the layout NCHW_VECT_C without a vector type, or the reverse.",
      on_all, vector_layout, Stage::diagnosis},
+    {"uninitialized-descriptor",
+     "An activation, reduction or element-wise operation runs with a descriptor that was never set.",
+     on<Fn::cudnnActivationForward, Fn::cudnnActivationBackward, Fn::cudnnReduceTensor, Fn::cudnnOpTensor>,
+     uninitialized_descriptor, Stage::hazard},
     {"operand-bfloat16-gpu", "A tensor is bfloat16 on a GPU older than Ampere.", on_all, bfloat16_gpu,
      Stage::diagnosis, Evidence::manual},
 };

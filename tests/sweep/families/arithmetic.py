@@ -67,6 +67,11 @@ EXAMPLES = [
         assumed="CUDNN_STATUS_NOT_SUPPORTED_ARCH_MISMATCH",
     ),
     Example("reduce-null-indices", with_last(SCENARIOS["reduce-argmax"], indices=None), SCENARIOS["reduce-argmax"]),
+    Example(
+        "uninitialized-descriptor",
+        [step for step in SCENARIOS["reduce-sum"] if step != set_reduce()],
+        SCENARIOS["reduce-sum"],
+    ),
     SUM.example("reduce-output-shape", SHAPE, c=[1, 8, 2, 1]),
     Example("reduce-nothing", SUM([32, 1, 1], c=[32, 1, 1]), SUM([32, 2, 1], c=[32, 1, 1])),
     Example("op-output-shape", PRODUCT(SHAPE, a=BY_CHANNEL), PRODUCT(SHAPE, b=BY_CHANNEL)),

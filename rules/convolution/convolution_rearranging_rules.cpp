@@ -24,6 +24,12 @@ void rank(Check& call) {
 }
 
 void missing_axes(Check& call) {
+  if (const auto w = call.tensor(P::wDesc); w && w->rank() < 4 && !Layer(call).has_one_rank()) {
+    call.warn("the filter (`wDesc`) has {} dimensions, but this call divides by the fourth", w->rank())
+        .blame(P::wDesc)
+        .note("cuDNN doesn't check for this, and may crash the process.")
+        .help("append axes of size 1, which leaves the data as it is.");
+  }
   const auto conv = call.convolution(P::convDesc);
   const auto x = conv && conv->spatial_rank() < 2 ? Layer(call).x.values : std::nullopt;
   if (!conv || !x || x->rank() != 4) return;
@@ -110,9 +116,8 @@ bool on_all(const Function& function) { return on_windows(function) || on_reorde
 constexpr Rule rules[] = {
     {"conv-rearrange-rank", "Im2col, reordering or folding is given operands of other than 4 dimensions.",
      on_all, rank},
-    {"conv-rearrange-axes",
-     "Im2col or folding is given a convolution of fewer than 2 axes, and may divide by 0.", on_windows,
-     missing_axes, Stage::hazard},
+    {"conv-rearrange-axes", "Im2col or folding is given fewer than 2 spatial axes, and may divide by 0.",
+     on_windows, missing_axes, Stage::hazard},
     {"im2col-data-type", "Im2col is given integers.", on_im2col, im2col_type},
     {"im2col-groups", "Im2col is given a grouped convolution.", on_im2col, im2col_groups},
     {"conv-reorder-filter", "The filter to reorder is not made of int8x32 vectors.", on_reorder,

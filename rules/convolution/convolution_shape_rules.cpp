@@ -244,8 +244,10 @@ void tensor_stride(Check& call) {
   for_each_tensor(call, [&](P param, const Tensor& tensor) {
     const int64_t least =
         tensor.strides.empty() ? 1 : *std::min_element(tensor.strides.begin(), tensor.strides.end());
-    // Convolutions ignore a stride of 0, which only an axis of size 1 can have.
-    if (least > 0 || (least == 0 && !call.is(Fn::cudnnConvolutionBackwardBias))) return;
+    // Most calls ignore a stride of 0, which only an axis of size 1 can have.
+    const bool is_refused_search = std::string_view(call.function().name).starts_with("cudnnFind") &&
+                                   call.status().value_or(Status()).is_not_supported();
+    if (least > 0 || (least == 0 && !call.is(Fn::cudnnConvolutionBackwardBias) && !is_refused_search)) return;
     call.reject("`{}` has a stride of {}, but this call takes only positive ones", name_of(param), least)
         .blame(param)
         .help("{}", least < 0 ? "this looks like a reversed view: copy it into a tensor without gaps first."

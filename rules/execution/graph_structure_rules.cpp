@@ -184,6 +184,15 @@ void no_operations(Check& call) {
       .help("pass the number of operations as the `elementCount` of CUDNN_ATTR_OPERATIONGRAPH_OPS.");
 }
 
+void no_handle(Check& call) {
+  const Backend graph = subject_of(call, CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR);
+  if (call.version().major >= 9 || !graph || graph.has(CUDNN_ATTR_OPERATIONGRAPH_HANDLE)) return;
+  call.reject("the graph has no cuDNN handle, which cuDNN {} needs", call.version().text())
+      .blame(P::descriptor)
+      .blame_attribute(CUDNN_ATTR_OPERATIONGRAPH_HANDLE)
+      .help("set CUDNN_ATTR_OPERATIONGRAPH_HANDLE before you finalize the graph.");
+}
+
 void unsupported(Check& call) {
   const auto graph = call.status()->is_not_supported() ? finalized_graph(call) : std::nullopt;
   if (!graph) return;
@@ -214,6 +223,7 @@ constexpr Rule rules[] = {
      statistics_strides},
     {"graph-no-operations", "A graph's list of operations is empty.", on_finalize, no_operations,
      Stage::diagnosis},
+    {"graph-no-handle", "A graph is finalized without a handle, on cuDNN 8.", on_finalize, no_handle},
     {"graph-unsupported", "cuDNN refuses a whole graph before any engine is tried.", on_finalize, unsupported,
      Stage::diagnosis},
 };

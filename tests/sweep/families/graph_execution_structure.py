@@ -1,6 +1,6 @@
 """How the operations of a graph connect. cuDNN 9 checks this without a handle, so it runs without a GPU."""
 
-from ..notation import DOUBLE, FLOAT, NCHW, D, Example, cudnn
+from ..notation import DOUBLE, FLOAT, HANDLE, NCHW, D, Example, cudnn
 from ._execution import configuration
 from ._graph import set_attribute
 from ._operation_graphs import (
@@ -76,6 +76,9 @@ def knobs(*types):
 
 
 EXAMPLES = [
+    Example(
+        "graph-no-handle", chain("ab").steps(), chain("ab").steps(HANDLE), major=8, assumed="CUDNN_STATUS_BAD_PARAM"
+    ),
     Example("graph-no-operations", [*TWO_STEPS[:-2], TWO_STEPS[-2].having(elementCount=0), TWO_STEPS[-1]], TWO_STEPS),
     Example("engine-knob-twice", knobs("TILE_SIZE", "TILE_SIZE"), knobs("TILE_SIZE")),
     Example("graph-two-writers", chain("ab", "cb").steps(), chain("ab", "cd").steps()),

@@ -43,6 +43,7 @@ def test_mixed_installation(tmp_path):
 
     mixed = run(*command, LD_LIBRARY_PATH=f"{tmp_path}/other:{tmp_path}/app")
     assert mixed.rules == ["mixed-installation"]
+    assert f"cuDNN is 9.19.0, but {tmp_path}/other/libcudnn_ops.so.9 is 9.29.0" in mixed.stderr
     assert_snapshot(
         "mixed-installation",
         "cudnnCreateTensorDescriptor(&x);  // LD_LIBRARY_PATH=/opt/other:/opt/app",

@@ -59,7 +59,8 @@ std::optional<Version> version_of(const Module& module) {
   for (const char* part : {"graph", "ops_infer", "ops_train", "cnn_infer", "adv_infer"}) {
     const void* number =
         handle != nullptr ? real_dlsym(handle.get(), text("cudnn_{}_version", part).c_str()) : nullptr;
-    if (module.contains(number)) return Version::from_number(*static_cast<const uint32_t*>(number));
+    const auto* digits = static_cast<const uint8_t*>(number);  // patch, minor, major
+    if (module.contains(number)) return Version{digits[2], digits[1], digits[0]};
   }
   dlerror();
   const std::string path = resolved_path(module.path);

@@ -46,7 +46,7 @@ void complete_last_error_string(Engine& engine, char* message, size_t size) noex
     if (message[0] != '\0') due.assign(message, strnlen(message, size));  // newer than what we hold
     if (appends) due += text("{}(cudnn-explain: {})", due.empty() ? "" : " ", notes.reason);
     if (!due.empty()) message[due.copy(message, size - 1)] = '\0';
-  } catch (...) {  // NOLINT(bugprone-empty-catch): out of memory; the program has cuDNN's own answer
+  } catch (...) {  // out of memory; the program has cuDNN's own answer
   }
 }
 

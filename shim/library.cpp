@@ -26,7 +26,7 @@ void* Library::first_use(Fn id) noexcept {
       process_reporter().ledger().note_cudnn_in_use(path_);
       is_identified_ = true;
     }
-  } catch (...) {  // NOLINT(bugprone-empty-catch): out of memory; calls are forwarded unchecked
+  } catch (...) {  // out of memory; calls are forwarded unchecked
   }
   const platform::ErrorStateGuard guard;
   void* found = look_up(explain::function(id).name);

@@ -45,7 +45,7 @@ Engine* running_engine() { return running; }
 void finish_process() noexcept {
   try {
     if (Reporter* reporter = started) reporter->finish();
-  } catch (...) {  // NOLINT(bugprone-empty-catch): out of memory at exit
+  } catch (...) {  // out of memory at exit
   }
 }
 

@@ -3,27 +3,16 @@
 #include <algorithm>
 
 namespace explain {
-namespace {
 
 #include "api/generated/table.inc"
+
+namespace {
 
 constexpr const char* param_names[] = {
 #define CUDNN_PARAM(name) #name,
 #include "api/generated/param_names.inc"
 #undef CUDNN_PARAM
 };
-
-// Rules name parameters all the time, so the look-up is one load.
-using ParamIndex = std::array<std::array<uint8_t, static_cast<size_t>(P::count_)>, function_count>;
-constexpr ParamIndex one_based_index = [] {
-  ParamIndex index{};
-  for (const Function& f : functions) {
-    for (uint8_t i = 0; i < f.param_count; ++i) {
-      index[static_cast<size_t>(f.id)][static_cast<size_t>(params[f.first_param + i].id)] = i + 1;
-    }
-  }
-  return index;
-}();
 
 static_assert(std::all_of(std::begin(functions), std::end(functions),
                           [](const Function& f) { return f.param_count <= max_params; }));
@@ -36,11 +25,15 @@ constexpr SizeQuery size_queries[] = {
 
 std::string_view Param::name() const { return name_of(id); }
 
-std::span<const Param> Function::params() const { return {explain::params + first_param, param_count}; }
-
-int Function::index(P param) const {
-  return one_based_index[static_cast<size_t>(id)][static_cast<size_t>(param)] - 1;
-}
+constexpr ParamIndex one_based_param_index = [] {
+  ParamIndex index{};
+  for (const Function& f : functions) {
+    for (uint8_t i = 0; i < f.param_count; ++i) {
+      index[static_cast<size_t>(f.id)][static_cast<size_t>(param_table[f.first_param + i].id)] = i + 1;
+    }
+  }
+  return index;
+}();
 
 bool Function::has(Role role) const {
   const auto all = params();

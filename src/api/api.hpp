@@ -81,6 +81,11 @@ struct Param {
   bool is_device_memory() const { return role == Role::data || role == Role::buffer; }
 };
 
+// Every call reads these, so they are open to inlining.
+extern const Param param_table[];
+using ParamIndex = std::array<std::array<uint8_t, static_cast<size_t>(P::count_)>, function_count>;
+extern const ParamIndex one_based_param_index;
+
 struct Function {
   const char* name;
   Fn id;
@@ -89,9 +94,13 @@ struct Function {
   uint8_t majors;  // bit 0 is cuDNN 7
   bool returns_status;
   bool is_main_setter;  // gives a descriptor its main values, replacing those of any other main setter
+  uint64_t arrays;      // a bit for each parameter that is an array of known length
 
-  std::span<const Param> params() const;
-  int index(P param) const;  // -1 where it has none of that name
+  std::span<const Param> params() const { return {param_table + first_param, param_count}; }
+  // -1 where it has none of that name.
+  int index(P param) const {
+    return one_based_param_index[static_cast<size_t>(id)][static_cast<size_t>(param)] - 1;
+  }
   bool has(P param) const { return index(param) >= 0; }
   bool has(Role role) const;
 };

@@ -34,15 +34,26 @@ Engine::Engine(std::span<const Rules> rules, Environment& environment, Reporter&
 void Interception::before() noexcept {
   try {
     is_irregular_ = screen();
-    if (is_irregular_ || !plan_.rules_at(Stage::hazard).empty()) warn_of_hazards();
-  } catch (...) {  // NOLINT(bugprone-empty-catch): out of memory; the call goes on unchecked
+    if (is_irregular_ || may_be_hazardous()) warn_of_hazards();
+  } catch (...) {  // out of memory; the call goes on unchecked
   }
   if (!plan_.objects.empty() && plan_.objects[0].role == Role::object_destroyed && objects_[0] != nullptr) {
     Tracker::destroying(*objects_[0], site_);
   }
 }
 
-bool Interception::screen() {
+inline int32_t Interception::first_subtype() const {
+  return !plan_.objects.empty() && objects_[0] != nullptr ? objects_[0]->subtype.load(relaxed) : -1;
+}
+
+inline bool Interception::may_be_hazardous() const {
+  for (const auto concerns : plan_.hazard_filters) {
+    if (concerns == nullptr || concerns(args(), first_subtype())) return true;
+  }
+  return false;
+}
+
+inline bool Interception::screen() {
   bool irregular = false;
   for (size_t i = 0; i < plan_.objects.size(); ++i) {
     const Plan::ObjectParam& param = plan_.objects[i];
@@ -81,17 +92,11 @@ void Interception::after(int32_t returned) noexcept {
   try {
     if (status.ok() && engine_.level_ < Level::info && warned_ == nullptr && !is_watched(status)) {
       if (plan_.computes) report_race(status);
-      return record(status);
+      record(status);
+    } else {
+      examine(status);
     }
-    const platform::ErrorStateGuard guard;
-    const std::unique_ptr<std::vector<Finding>> owner(warned_);
-    std::vector<Finding> findings;
-    if (engine_.level_ == Level::trace) trace(status);
-    if (plan_.computes) report_race(status);
-    if (!status.ok() || engine_.level_ >= Level::info) explain(status, findings);
-    record(status);
-    if (is_watched(status)) notify_watchers(status, findings);
-  } catch (...) {  // NOLINT(bugprone-empty-catch): out of memory; the program still gets its status
+  } catch (...) {  // out of memory; the program still gets its status
   }
 }
 
@@ -117,15 +122,15 @@ void Interception::record(Status status) {
   });
 }
 
-bool Interception::is_watched(Status status) const {
+inline bool Interception::is_watched(Status status) const {
   for (const Watcher* watcher : plan_.watchers) {
-    const Object* first = plan_.objects.empty() ? nullptr : objects_[0];
-    if (watcher->wants(args(), status, first != nullptr ? first->description.subtype() : -1)) return true;
+    if (watcher->wants(args(), status, first_subtype())) return true;
   }
   return false;
 }
 
 void Interception::notify_watchers(Status status, std::span<const Finding> findings) {
+  if (!is_watched(status)) return;
   Inspection inspection(engine_.tracker_, cudnn_);
   const Call call(args(), site_, status, inspection, cudnn_, engine_.environment_);
   for (Watcher* watcher : plan_.watchers) watcher->observe(call, findings, engine_.reporter_);

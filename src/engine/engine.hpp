@@ -43,9 +43,12 @@ class Interception {
  private:
   Args args() const { return {*plan_.function, words_}; }
   SavedCall safe_copy() const;  // without the arrays that can't be read
+  int32_t first_subtype() const;
   bool screen();
+  bool may_be_hazardous() const;
   bool has_unsound_element() const;
   void warn_of_hazards();
+  void examine(Status status);  // all that follows a call which is not plainly passing
   void explain(Status status, std::vector<Finding>& findings);
   void record(Status status);
   bool is_watched(Status status) const;

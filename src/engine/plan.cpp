@@ -1,5 +1,7 @@
 #include "engine/plan.hpp"
 
+#include <algorithm>
+
 #include "objects/object.hpp"
 
 namespace explain {
@@ -49,6 +51,10 @@ Plan Plan::make(const Function& function, std::span<const Rules> rules,
     for (const Rule& rule : family) {
       if (rule.applies(function)) plan.rules[static_cast<size_t>(rule.stage)].push_back(&rule);
     }
+  }
+  for (const Rule* rule : plan.rules_at(Stage::hazard)) {
+    if (std::count(plan.hazard_filters.begin(), plan.hazard_filters.end(), rule->concerns) == 0)
+      plan.hazard_filters.push_back(rule->concerns);
   }
   for (const auto& watcher : watchers) {
     if (watcher->applies(function)) plan.watchers.push_back(watcher.get());

@@ -31,6 +31,7 @@ struct Plan {
   int created = -1;       // the index of the parameter that receives a new object
   bool computes = false;  // it works on device memory
   std::array<std::vector<const Rule*>, 5> rules;
+  std::vector<decltype(Rule::concerns)> hazard_filters;  // the distinct ones; null for a rule without
   std::vector<Watcher*> watchers;
 };
 

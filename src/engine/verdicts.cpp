@@ -64,6 +64,17 @@ void Interception::warn_of_hazards() {
   warned_ = new std::vector<Finding>(std::move(findings));
 }
 
+void Interception::examine(Status status) {
+  const platform::ErrorStateGuard guard;
+  const std::unique_ptr<std::vector<Finding>> owner(warned_);
+  std::vector<Finding> findings;
+  if (engine_.level_ == Level::trace) trace(status);
+  if (plan_.computes) report_race(status);
+  if (!status.ok() || engine_.level_ >= Level::info) explain(status, findings);
+  record(status);
+  notify_watchers(status, findings);
+}
+
 void Interception::explain(Status status, std::vector<Finding>& findings) {
   if (!plan_.objects.empty() && plan_.objects[0].role == Role::object_destroyed) {
     if (status.ok()) return;

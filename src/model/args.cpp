@@ -48,11 +48,6 @@ Dims Array::dims() const {
   return result;
 }
 
-const Param* Args::param(P id) const {
-  const int index = function_->index(id);
-  return index >= 0 ? &function_->params()[index] : nullptr;
-}
-
 P Args::first_of(std::initializer_list<P> names) const {
   const auto* found = std::find_if(names.begin(), names.end(), [this](P name) { return has(name); });
   return found != names.end() ? *found : *names.begin();

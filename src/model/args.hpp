@@ -34,6 +34,7 @@ class Array {
   int64_t size() const { return size_; }
   bool empty() const { return size_ == 0; }
   const void* data() const { return data_; }
+  size_t element_size() const { return element_size_; }
   size_t bytes() const { return static_cast<size_t>(size_) * element_size_; }
 
   // Both read 0 out of range. A fraction reads as its numerator.
@@ -61,7 +62,10 @@ class Args {
   const Function& function() const { return *function_; }
   bool is(Fn id) const { return function_->id == id; }
   bool has(P param) const { return function_->has(param); }
-  const Param* param(P id) const;
+  const Param* param(P id) const {
+    const int index = function_->index(id);
+    return index >= 0 ? &function_->params()[index] : nullptr;
+  }
   // The first of these that the function has: cuDNN gives one thing several names.
   P first_of(std::initializer_list<P> names) const;
 

@@ -25,6 +25,13 @@ uint32_t slot_of(const Args& call) {
   }
 }
 
+// Spares the allocation for a large array that isn't there.
+bool is_readable(const Array& array, MemoryReader reader) {
+  constexpr size_t large = 4096;
+  char last = 0;
+  return array.bytes() < large || reader(&last, to_pointer(to_word(array.data()) + array.bytes() - 1), 1);
+}
+
 }  // namespace
 
 void SavedCall::assign(const Args& call, Site site, Status status, MemoryReader reader) {
@@ -32,25 +39,31 @@ void SavedCall::assign(const Args& call, Site site, Status status, MemoryReader 
   site_ = site;
   status_ = status;
   children_.clear();
-  words_.clear();
-  const auto params = function_->params();
-  const int count = static_cast<int>(params.size());
-  words_.reserve(params.size());
-  for (int i = 0; i < count; ++i) words_.push_back(call.word_at(i));
-  for (int i = 0; i < count; ++i) {
-    if (params[i].limit == 0) continue;
-    const Array array = call.array_at(i);
-    if (array.empty()) continue;
-    const size_t start = words_.size();
-    words_.resize(start + 1 + (array.bytes() + sizeof(Word) - 1) / sizeof(Word));
-    words_[start] = Args::copy_header(i, array.size(), array.bytes() / static_cast<size_t>(array.size()));
+  // The vector only ever grows, so that setting a descriptor again neither allocates nor clears.
+  const auto make_room = [this](size_t words) {
+    if (words_.size() < words) words_.resize(words);
+    return words_.data();
+  };
+  size_t used = function_->param_count;
+  used_words_ = 0;
+  Word* words = make_room(used);
+  for (size_t i = 0; i < used; ++i) words[i] = call.word_at(static_cast<int>(i));
+  for (uint64_t arrays = function_->arrays; arrays != 0; arrays &= arrays - 1) {
+    const int index = std::countr_zero(arrays);
+    const Array array = call.array_at(index);
+    if (array.empty() || (reader != nullptr && !is_readable(array, reader))) continue;
+    const size_t length = 1 + (array.bytes() + sizeof(Word) - 1) / sizeof(Word);
+    Word* copy = make_room(used + length) + used;
+    copy[0] = Args::copy_header(index, array.size(), array.element_size());
+    copy[length - 1] = 0;
     if (reader == nullptr) {
-      std::memcpy(&words_[start + 1], array.data(), array.bytes());
-    } else if (!reader(&words_[start + 1], array.data(), array.bytes())) {
-      words_.resize(start);
-      words_.shrink_to_fit();
+      std::memcpy(copy + 1, array.data(), array.bytes());
+    } else if (!reader(copy + 1, array.data(), array.bytes())) {
+      continue;
     }
+    used += length;
   }
+  used_words_ = static_cast<uint32_t>(used - function_->param_count);
 }
 
 void SavedCall::add_child(P param, int64_t element, Snapshot child) {
@@ -109,7 +122,7 @@ void Description::erase(uint32_t slot) {
   if (found == nullptr) return;
   const auto position = calls_.begin() + (found - calls_.data());
   position->release();
-  std::rotate(position, position + 1, calls_.begin() + used_);
+  if (position + 1 != calls_.begin() + used_) std::rotate(position, position + 1, calls_.begin() + used_);
   --used_;
   if ((slot & failed_bit) != 0) --failures_;
 }
@@ -120,7 +133,7 @@ SavedCall& Description::record(const Args& call, Site site, Status status, Memor
   if (failures_ > 0) erase(slot | failed_bit);
   if (failures_ == most_failures) erase(failed_setter()->slot_);
   if (status.ok()) {
-    erase(slot);
+    if (used_ > 0) erase(slot);
     if (slot == main_slot) filled_by_ = Fn::count_;
   }
   if (used_ == calls_.size()) calls_.emplace_back();

@@ -26,7 +26,9 @@ class SavedCall {
   void add_child(P param, int64_t element, Snapshot child);
   void release();  // drops the children, and the memory of a large array
 
-  Args args() const { return {*function_, words_.data(), std::span(words_).subspan(function_->param_count)}; }
+  Args args() const {
+    return {*function_, words_.data(), {words_.data() + function_->param_count, used_words_}};
+  }
   Fn id() const { return function_->id; }
   Site site() const { return site_; }
   Status status() const { return status_; }
@@ -45,6 +47,7 @@ class SavedCall {
   Site site_ = nullptr;
   Status status_;
   uint32_t slot_ = 0;
+  uint32_t used_words_ = 0;  // by the copies of arrays, which follow the arguments
   std::vector<Word> words_;
   std::vector<Child> children_;
 };

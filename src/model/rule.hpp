@@ -39,7 +39,19 @@ struct Rule {
   Evidence evidence = Evidence::confirmed;
   // A quick test of whether `check` could find anything. Neighbouring rules that share one pay for it once.
   bool (*gate)(const Call&) = nullptr;
+  // Quicker still, for a hazard on a very frequent call. `subtype` is the first descriptor's, or -1.
+  bool (*concerns)(const Args&, int32_t subtype) = nullptr;
 };
+
+constexpr Rule only_if(bool (*concerns)(const Args&, int32_t), Rule rule) {
+  rule.concerns = concerns;
+  return rule;
+}
+
+// Frameworks make a variant pack for each convolution; what it holds is checked when it is executed.
+inline bool is_no_variant_pack(const Args& /*call*/, int32_t subtype) {
+  return subtype != CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR;
+}
 
 using Rules = std::span<const Rule>;
 

@@ -15,6 +15,12 @@ void note_change(Object& object, Site site) {
   object.revision.store(object.revision.load(relaxed) + 1, relaxed);
 }
 
+bool may_have_children(const Args& setter) {
+  if (setter.is(Fn::cudnnBackendSetAttribute))
+    return setter.integer(P::attributeType) == CUDNN_TYPE_BACKEND_DESCRIPTOR;
+  return !setter.has(P::tensorDesc) && !setter.is(Fn::cudnnBackendFinalize);
+}
+
 // Runs `change` on the description if nobody else is using it, and keeps the tag in step.
 template <class Change>
 void edit(Object& object, Site site, uint16_t never_set, Change change) {
@@ -52,6 +58,7 @@ void Tracker::created(const Args& call, int index, Site site, Status status) {
   const auto subtype = static_cast<int32_t>(call.function().param_count == 2 ? call.word_at(1 - index) : 0);
   object->description.reset(kind, address, subtype, site, context);
   object->tag.store(static_cast<uint16_t>(kind) | tag::never_set, relaxed);
+  object->subtype.store(subtype, relaxed);
   object->garbled.store(false, relaxed);
   object->end_write();
 }
@@ -59,7 +66,7 @@ void Tracker::created(const Args& call, int index, Site site, Status status) {
 void Tracker::set(Object& object, const Args& call, Site site, Status status) {
   edit(object, site, call.function().is_main_setter ? 0 : tag::never_set, [&](Description& description) {
     SavedCall& saved = description.record(call, site, status, reader_);
-    if (object.kind() != Kind::tensor) keep_children(saved);
+    if (may_have_children(call)) keep_children(saved);
     if (call.is(Fn::cudnnBackendFinalize) && status.ok() &&
         description.subtype() == CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR) {
       description.set_summary(GraphSummary::of(description));
@@ -71,7 +78,6 @@ void Tracker::set(Object& object, const Args& call, Site site, Status status) {
 void Tracker::keep_children(SavedCall& saved) {
   const Args call = saved.args();
   if (call.is(Fn::cudnnBackendSetAttribute)) {
-    if (call.integer(P::attributeType) != CUDNN_TYPE_BACKEND_DESCRIPTOR) return;
     const Array children = call.array(P::arrayOfElements);
     for (int64_t i = 0; i < children.size(); ++i) {
       saved.add_child(P::arrayOfElements, i, snapshot(static_cast<Word>(children[i])));

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <atomic>
+#include <cstring>
 
 #include "model/text.hpp"
 #include "platform/frames.hpp"
@@ -54,6 +55,19 @@ bool is_readable_page(Word page) {
   char byte = 0;
   if (!platform::read_memory(&byte, to_pointer(page * page_size), 1)) return false;
   known = page;
+  return true;
+}
+
+// Most arrays are the caller's locals, whose pages stay mapped: those need a system call only once.
+bool read_memory(void* to, const void* from, size_t bytes) {
+  constexpr Word nearby = 4 * page_size;
+  const Word here = to_word(&to);
+  const Word start = to_word(from);
+  const bool is_on_stack = start > here && start - here < nearby && bytes <= page_size;
+  if (!is_on_stack || !is_readable_page(start / page_size) ||
+      !is_readable_page((start + bytes - 1) / page_size))
+    return platform::read_memory(to, from, bytes);
+  std::memcpy(to, from, bytes);
   return true;
 }
 
@@ -117,7 +131,7 @@ class ProcessEnvironment final : public Environment {
 
   std::vector<LoadedLibrary> cudnn_libraries() override { return platform::cudnn_libraries(); }
 
-  MemoryReader memory_reader() override { return platform::read_memory; }
+  MemoryReader memory_reader() override { return read_memory; }
 
   std::string where(Site site) override { return short_location(platform::symbolize(site).front()); }
 

@@ -56,12 +56,13 @@ def table_rows(api: Api) -> list[str]:
     for f in api.functions.values():
         majors = sum(1 << (major - 7) for major in f.majors)
         flags = [f.result == "cudnnStatus_t", bool(roles.MAIN_SETTER.fullmatch(f.name))]
+        arrays = sum(1 << i for i, p in enumerate(f.params) if roles.role(api, f, p).limit)
         functions.append(
             f'    {{"{f.name}", Fn::{f.name}, {len(params)}, {len(f.params)}, {majors}, '
-            f"{', '.join(str(flag).lower() for flag in flags)}}},"
+            f"{', '.join(str(flag).lower() for flag in flags)}, {arrays:#x}}},"
         )
         params += [param_row(api, f, p) for p in f.params]
-    return ["constexpr Param params[] = {", *params, "};", "constexpr Function functions[] = {", *functions, "};"]
+    return ["constexpr Param param_table[] = {", *params, "};", "constexpr Function functions[] = {", *functions, "};"]
 
 
 def enum_rows(api: Api) -> list[str]:

@@ -219,9 +219,12 @@ void unavailable(Check& call) {
 }
 
 // This runs before every cudnnBackendSetAttribute, so it leaves at once unless that passes descriptors.
+bool sets_descriptors(const Args& call, int32_t /*subtype*/) {
+  return call.integer(P::attributeType) == CUDNN_TYPE_BACKEND_DESCRIPTOR;
+}
+
 void unsound_child(Check& call) {
-  constexpr int attribute_type = 2;
-  if (call.word_at(attribute_type) != CUDNN_TYPE_BACKEND_DESCRIPTOR) return;
+  if (!sets_descriptors(call, -1)) return;
   const Access access(call);
   if (access.known == nullptr || access.known->noun == nullptr ||
       access.known->is(BackendAttribute::read_only))
@@ -280,8 +283,9 @@ constexpr Rule rules[] = {
      wrong_destination, Stage::diagnosis},
     {"attribute-unavailable", "The loaded release can't set or report an attribute.", on_both, unavailable,
      Stage::last_resort},
-    {"attribute-unsound-child", "An attribute is given a descriptor that is destroyed or of the wrong type.",
-     on_set, unsound_child, Stage::hazard},
+    only_if(sets_descriptors, {"attribute-unsound-child",
+                               "An attribute is given a descriptor that is destroyed or of the wrong type.",
+                               on_set, unsound_child, Stage::hazard}),
 };
 
 }  // namespace

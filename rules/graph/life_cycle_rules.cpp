@@ -168,8 +168,9 @@ constexpr Rule rules[] = {
      on_finalize, unfinalized_child},
     {"finalize-bad-mode", "A backend descriptor's mode is no member of its enumeration.", on_finalize,
      bad_mode},
-    {"finalize-zero-divisor", "An operation has an empty axis that cuDNN divides by.", on_finalize,
-     zero_divisor, Stage::hazard},
+    only_if(is_no_variant_pack,
+            {"finalize-zero-divisor", "An operation has an empty axis that cuDNN divides by.", on_finalize,
+             zero_divisor, Stage::hazard}),
 };
 
 }  // namespace

@@ -173,6 +173,16 @@ void unset(const Access& access) {
 void wrong_destination(Check& call) {
   const Access access(call);
   if (access.known == nullptr || !call.status()->is_bad_param()) return;
+  if (access.id == CUDNN_ATTR_CONVOLUTION_CONV_MODE) {
+    access
+        .blame(call.reject("cuDNN {} refuses to report {} in its own type", call.version().text(),
+                           access.name()),
+               P::attributeType)
+        .help(
+            "read it as CUDNN_TYPE_DATA_TYPE, which is what cuDNN checks for; the value is a "
+            "cudnnConvolutionMode_t all the same.");
+    return;
+  }
   const SavedCall* setter = access.descriptor.setter(access.id);
   if (setter != nullptr && setter->args().integer(P::attributeType) != call.integer(P::attributeType)) {
     const std::string type = setter->args().enumerator(P::attributeType);
@@ -203,10 +213,8 @@ void unavailable(Check& call) {
   const Enumerator* declared = find_enumerator(Enum::BackendAttributeName, access.id);
   const Version version = call.version();
   const bool is_probe = call.status()->is_not_supported();
-  const bool is_newer =
-      declared != nullptr &&
-      (declared->since > version.major ||
-       (access.known == nullptr && !version.at_least(schema_release.major, schema_release.minor + 1)));
+  const bool is_newer = declared != nullptr && (declared->since > version.major ||
+                                                (access.known == nullptr && !graph::is_later_release(call)));
   if (!is_probe && !(is_newer && call.status()->is_bad_param())) return;
   Finding& finding =
       call.predict(is_probe ? Prediction::refused_choice : Prediction::rejected, "cuDNN {} can't {} {}",
@@ -249,13 +257,34 @@ void unsound_child(Check& call) {
     const std::string given = is_backend
                                   ? with_article(backend_noun(view.description->subtype()))
                                   : with_article(name_of(view.description->kind())) + " of the classic API";
-    access.blame(call.warn("{} takes {}, but is given {}", access.name(), wanted, given), P::arrayOfElements)
+    const bool aborts = is_backend && access.known->child_type == CUDNN_BACKEND_TENSOR_DESCRIPTOR &&
+                        call.version().at_least(9);
+    access
+        .blame(call.predict(aborts ? graph::crash_where_seen(call) : Prediction::harm,
+                            "{} takes {}, but is given {}", access.name(), wanted, given),
+               P::arrayOfElements)
         .show("given", describe(*view.description), view.description->created_at())
         .note(
             "cuDNN doesn't check for this: it aborts the process, or reads the one as if it were the other.")
         .help("pass {} from cudnnBackendCreateDescriptor; check for two variables that are swapped.", wanted);
     return;
   }
+}
+
+// cuDNN sizes a vector by the count of these two before it looks at it.
+void negative_count(Check& call) {
+  constexpr int element_count = 3;
+  if (static_cast<int64_t>(call.word_at(element_count)) >= 0) return;
+  const Access access(call);
+  if (access.id != CUDNN_ATTR_TENSOR_RAGGED_OFFSET_DESC &&
+      access.id != CUDNN_ATTR_OPERATION_CONCAT_INPUT_DESCS)
+    return;
+  access
+      .blame(call.predict(graph::crash_where_seen(call), "{} is given {} descriptors", access.name(),
+                          access.count),
+             P::elementCount)
+      .note("cuDNN doesn't check for this, and aborts the process.")
+      .help("pass the length of the array.");
 }
 
 constexpr auto on_set = on<Fn::cudnnBackendSetAttribute>;
@@ -286,6 +315,9 @@ constexpr Rule rules[] = {
     only_if(sets_descriptors, {"attribute-unsound-child",
                                "An attribute is given a descriptor that is destroyed or of the wrong type.",
                                on_set, unsound_child, Stage::hazard}),
+    only_if(sets_descriptors,
+            {"attribute-negative-count", "A list of descriptors has a negative length, which crashes cuDNN.",
+             on_set, negative_count, Stage::hazard}),
 };
 
 }  // namespace

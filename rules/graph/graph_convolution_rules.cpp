@@ -1,4 +1,6 @@
 // Finalizing a convolution of the graph API: its settings, and its three operations.
+#include <algorithm>
+
 #include "graph/subject.hpp"
 
 namespace explain {
@@ -188,13 +190,56 @@ void groups(const Conv& conv) {
   if (channels % each != 0 || filters % count == 0 || is_reported) return;
   Finding& finding = conv.call().reject("the {} has {} groups, which don't divide its {}", conv.noun(), count,
                                         counted(filters, "output channel"));
-  finding.note(
-      "cuDNN works the groups out from the shapes: {} input channels / {} that the weights expect = {}.",
-      channels, each, count);
+  finding.note("cuDNN takes the groups from the shapes: the input has {} channels, the weights expect {}.",
+               channels, each);
   conv.cite(finding, {{*conv.x, 1}, {*conv.w, 0}})
       .help("for {} groups, make the output channels a multiple of {}, such as {}.", count, count,
             multiply(filters / count + 1, count))
       .help("If no groups were meant, the weights must expect {} input channels, not {}.", channels, each);
+}
+
+// cuDNN lets a stride of 0 repeat an axis.
+bool overlaps(const Tensor& tensor) {
+  std::vector<std::pair<int64_t, int64_t>> axes;
+  for (int axis = 0; axis < tensor.rank(); ++axis) {
+    if (tensor.dims[axis] > 1 && tensor.strides[axis] > 0)
+      axes.emplace_back(tensor.strides[axis], tensor.dims[axis]);
+  }
+  std::sort(axes.begin(), axes.end());
+  const auto reaches_next = [](const auto& inner, const auto& outer) {
+    return multiply(inner.first, inner.second) > outer.first;
+  };
+  return std::adjacent_find(axes.begin(), axes.end(), reaches_next) != axes.end();
+}
+
+void layout(const Conv& conv) {
+  for (const MaybePort& port : {conv.x, conv.w, conv.y}) {
+    const bool is_filter = port->attribute == conv.w->attribute;
+    if (is_filter ? extent_of(port->dims, port->strides).high == port->dims.product() : !overlaps(*port))
+      continue;
+    Finding& finding = conv.call().reject(
+        "{} {}, with strides {} for the shape {}", conv.its(*port),
+        is_filter ? "must lie in memory without gaps or repeats" : "has elements that share memory",
+        port->strides.text(), port->dims.text());
+    conv.cite(finding, {{*port}}, CUDNN_ATTR_TENSOR_STRIDES)
+        .help(
+            "copy a sliced, expanded or unfolded view into contiguous memory: strides {}, or {} with the "
+            "channels last.",
+            packed_strides(port->dims).text(), packed_strides(port->dims, true).text());
+  }
+}
+
+void vector_axis(const Conv& conv) {
+  for (const MaybePort& port : {conv.x, conv.w, conv.y}) {
+    const int64_t axis =
+        conv.child(port->attribute).integer(CUDNN_ATTR_TENSOR_VECTORIZED_DIMENSION).value_or(-1);
+    if (port->vector_count <= 1 || axis == conv.channel_axis()) continue;
+    Finding& finding = conv.call().reject(
+        "the vectors of {} lie along axis {}, but must lie along the channels", conv.its(*port), axis);
+    conv.cite(finding.blame_attribute(CUDNN_ATTR_TENSOR_VECTOR_COUNT), {{*port}},
+              CUDNN_ATTR_TENSOR_VECTORIZED_DIMENSION)
+        .help("pack neighbouring channels into each vector, and state axis {}.", conv.channel_axis());
+  }
 }
 
 void output_size(const Conv& conv) {
@@ -263,6 +308,10 @@ constexpr Rule rules[] = {
     {"graph-conv-output-size",
      "A convolution's output size doesn't follow from its input, kernel and settings.", on_finalize,
      on_sound<output_size>},
+    {"graph-conv-strides", "A convolution's input or output overlaps itself, or its weights have gaps.",
+     on_finalize, on_sound<layout>},
+    {"graph-conv-vector-axis", "A convolution's tensor has vectors along another axis than the channels.",
+     on_finalize, on_sound<vector_axis>},
 };
 
 }  // namespace

@@ -120,6 +120,14 @@ void by_value(const Subject& subject, const GraphTensor& tensor) {
 void ragged(const Subject& subject, const GraphTensor& tensor) {
   const auto offsets = subject.port(CUDNN_ATTR_TENSOR_RAGGED_OFFSET_DESC);
   if (!offsets) return;
+  const int64_t count = subject.values(CUDNN_ATTR_TENSOR_RAGGED_OFFSET_DESC).size();
+  if (count > 1) {
+    cite_attribute(
+        subject.call().reject("the tensor has {} tensors of ragged offsets, but cuDNN takes 1", count),
+        subject, CUDNN_ATTR_TENSOR_RAGGED_OFFSET_DESC)
+        .help("pass one tensor that holds all the offsets.");
+    return;
+  }
   subject.has_type(offsets, {CUDNN_DATA_INT32, CUDNN_DATA_INT64});
   int ragged_axes = 0;
   int wrong_axis = -1;
@@ -142,15 +150,16 @@ void unknown_type(Check& call) {
   if (tensor.type() != CUDNN_BACKEND_TENSOR_DESCRIPTOR) return;
   constexpr int64_t far_past = 255;
   const Version version = call.version();
-  const bool is_later = version.at_least(schema_release.major, schema_release.minor + 1);
-  const int64_t last =
-      is_later ? far_past
-               : int64_t{version.at_least(9) ? CUDNN_DATA_COMPLEX_FP64 : CUDNN_DATA_FAST_FLOAT_FOR_FP8};
+
+  const int64_t last = is_later_release(call) ? far_past
+                                              : int64_t{version.at_least(9) ? CUDNN_DATA_COMPLEX_FP64
+                                                                            : CUDNN_DATA_FAST_FLOAT_FOR_FP8};
   const int64_t type = tensor.integer(CUDNN_ATTR_TENSOR_DATA_TYPE).value_or(0);
   if (type >= 0 && type <= last) return;
-  cite_attribute(call.warn("the tensor's data type is {}, which cuDNN {} doesn't have",
-                           enumerator_name(Enum::DataType, type), version.text()),
-                 tensor, CUDNN_ATTR_TENSOR_DATA_TYPE)
+  cite_attribute(
+      call.predict(crash_where_seen(call), "the tensor's data type is {}, which cuDNN {} doesn't have",
+                   enumerator_name(Enum::DataType, type), version.text()),
+      tensor, CUDNN_ATTR_TENSOR_DATA_TYPE)
       .note("cuDNN doesn't check for this, and crashes the process unless it finds another fault first.")
       .help("{}",
             find_enumerator(Enum::DataType, type) != nullptr

@@ -13,13 +13,12 @@ void unavailable_type(Check& call) {
   const Enumerator* declared = find_enumerator(Enum::BackendDescriptorType, type);
   const Version version = call.version();
   if (declared == nullptr) return;
-  const bool is_newer = declared->since > version.major ||
-                        (declared->since == schema_release.major &&
+  const bool is_newer = (declared->since == schema_release.major &&
                          !version.at_least(schema_release.major, schema_release.minor)) ||
                         type > CUDNN_BACKEND_OPERATION_SDPA_BWD_DESCRIPTOR;
   if (!is_newer && type != CUDNN_BACKEND_INTERMEDIATE_INFO_DESCRIPTOR) return;
   call.predict(call.status()->is_not_supported() ? Prediction::refused_choice : Prediction::rejected,
-               "cuDNN {} can't create {}", version.text(), with_article(backend_noun(type)))
+               "cuDNN {} can't create a {}", version.text(), declared->name)
       .blame(P::descriptorType)
       .note("cuDNN reports a type that it lacks as a failed allocation, however much memory is free.")
       .help("{}", is_newer ? "load a newer cuDNN: the program was built with newer headers than the library "
@@ -135,9 +134,21 @@ constexpr Divisor divisors[] = {
      CUDNN_ATTR_OPERATION_MOE_GROUPED_MATMUL_TOKEN_DESC, 1, 2},
 };
 
+void zero_block_size(Check& call, Backend quantization) {
+  constexpr int64_t size = CUDNN_ATTR_OPERATION_BLOCK_SCALE_QUANTIZE_BLOCK_SIZE;
+  if (quantization.integer(size).value_or(0) != 0 || !quantization.is_fully_known()) return;
+  Finding& finding = call.predict(crash_where_seen(call),
+                                  "the block quantization's block size is {}, and cuDNN divides by it",
+                                  quantization.has(size) ? "0" : "left at 0");
+  cite_attribute(finding, quantization, size)
+      .help("set it to the number of elements that share a scale: 32 for MXFP8, 16 for NVFP4.");
+}
+
 // This runs before every cudnnBackendFinalize, so it looks no further than the type of most descriptors.
 void zero_divisor(Check& call) {
   const Backend descriptor = descriptor_of(call);
+  if (descriptor.type() == CUDNN_BACKEND_OPERATION_BLOCK_SCALE_QUANTIZE_DESCRIPTOR)
+    return zero_block_size(call, descriptor);
   for (const Divisor& divisor : divisors) {
     if (divisor.type != descriptor.type()) continue;
     const Dims dims = descriptor.child(divisor.attribute).dims(CUDNN_ATTR_TENSOR_DIMENSIONS);
@@ -146,7 +157,11 @@ void zero_divisor(Check& call) {
       const auto op = dims[axis] == 0 ? Subject::of(call, {divisor.type}) : std::nullopt;
       const auto port = op ? op->port(divisor.attribute) : std::nullopt;
       if (!port) continue;
-      Finding& finding = call.warn("axis {} of {} has size 0, and cuDNN divides by it", axis, op->its(*port));
+      // Experts divide by the number of tokens only to gather.
+      const bool is_certain = divisor.attribute != CUDNN_ATTR_OPERATION_MOE_GROUPED_MATMUL_TOKEN_DESC;
+      Finding& finding =
+          call.predict(is_certain ? crash_where_seen(call) : Prediction::harm,
+                       "axis {} of {} has size 0, and cuDNN divides by it", axis, op->its(*port));
       finding.note("that ends the process with SIGFPE, unless cuDNN finds another fault first.");
       op->cite(finding, {{*port, axis}})
           .help(
@@ -169,7 +184,7 @@ constexpr Rule rules[] = {
     {"finalize-bad-mode", "A backend descriptor's mode is no member of its enumeration.", on_finalize,
      bad_mode},
     only_if(is_no_variant_pack,
-            {"finalize-zero-divisor", "An operation has an empty axis that cuDNN divides by.", on_finalize,
+            {"finalize-zero-divisor", "An operation has a size of 0 that cuDNN divides by.", on_finalize,
              zero_divisor, Stage::hazard}),
 };
 

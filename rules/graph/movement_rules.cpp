@@ -144,25 +144,26 @@ void distribution(Check& call) {
   };
   constexpr int64_t probability = CUDNN_ATTR_RNG_BERNOULLI_DIST_PROBABILITY;
   constexpr int64_t deviation = CUDNN_ATTR_RNG_NORMAL_DIST_STANDARD_DEVIATION;
-  const double chance = rng->real(probability).value_or(-1);
-  const auto least = rng->real(CUDNN_ATTR_RNG_UNIFORM_DIST_MINIMUM);
-  const auto most = rng->real(CUDNN_ATTR_RNG_UNIFORM_DIST_MAXIMUM);
+  constexpr double unset = -1;  // what cuDNN starts every parameter at
+  const double chance = rng->real(probability).value_or(unset);
+  const double least = rng->real(CUDNN_ATTR_RNG_UNIFORM_DIST_MINIMUM).value_or(unset);
+  const double most = rng->real(CUDNN_ATTR_RNG_UNIFORM_DIST_MAXIMUM).value_or(unset);
   if (kind == CUDNN_RNG_DISTRIBUTION_BERNOULLI && !(chance >= 0 && chance <= 1)) {
     cite(call.reject("the Bernoulli distribution's probability is {}, but must be from 0 to 1",
                      describe_attribute(*rng, probability)),
          probability)
         .help("give it as a fraction, not a percentage. For a dropout mask it is 1 minus the dropout rate.");
-  } else if (kind == CUDNN_RNG_DISTRIBUTION_NORMAL && rng->real(deviation).value_or(-1) < 0) {
+  } else if (kind == CUDNN_RNG_DISTRIBUTION_NORMAL && rng->real(deviation).value_or(unset) < 0) {
     cite(call.reject("the normal distribution's standard deviation is {}, but must be at least 0",
                      describe_attribute(*rng, deviation)),
          deviation)
         .help("set it; check whether it is swapped with the mean.");
-  } else if (kind == CUDNN_RNG_DISTRIBUTION_UNIFORM && least && most && *least > *most) {
+  } else if (kind == CUDNN_RNG_DISTRIBUTION_UNIFORM && least > most) {
     Finding& finding =
-        cite(call.reject("the uniform distribution's minimum {:g} is above its maximum {:g}", *least, *most),
+        cite(call.reject("the uniform distribution's minimum {:g} is above its maximum {:g}", least, most),
              CUDNN_ATTR_RNG_UNIFORM_DIST_MINIMUM);
     cite_attribute(finding, *rng, CUDNN_ATTR_RNG_UNIFORM_DIST_MAXIMUM)
-        .help("check whether the two are swapped.");
+        .help("set both, and check whether they are swapped.");
   }
 }
 

@@ -16,7 +16,13 @@ constexpr int64_t before = CUDNN_ATTR_RESAMPLE_PRE_PADDINGS;
 constexpr int64_t after = CUDNN_ATTR_RESAMPLE_POST_PADDINGS;
 
 int64_t mode_of(Backend settings) {
-  return settings.integer(CUDNN_ATTR_RESAMPLE_MODE).value_or(CUDNN_RESAMPLE_AVGPOOL);
+  return settings.integer(CUDNN_ATTR_RESAMPLE_MODE).value_or(CUDNN_RESAMPLE_NEAREST);
+}
+
+// Whether each output is one of the inputs, so that the gradient must know which.
+bool picks(Backend settings) {
+  return settings &&
+         (mode_of(settings) == CUDNN_RESAMPLE_MAXPOOL || mode_of(settings) == CUDNN_RESAMPLE_NEAREST);
 }
 
 // Not a number where it is missing or its denominator is 0.
@@ -137,20 +143,23 @@ void shape(Check& call) {
   }
   // cuDNN lets indices have further axes.
   if (!fits || (op->indices && op->indices->rank() > op->y->rank() && !call.has_failed())) return;
-  if (!op->same_shape(op->y, op->indices) || mode_of(op->settings()) != CUDNN_RESAMPLE_MAXPOOL) return;
+  if (!op->same_shape(op->y, op->indices) || !picks(op->settings())) return;
   op->same_shape(op->x, op->port(CUDNN_ATTR_OPERATION_RESAMPLE_BWD_XDESC));
   op->same_shape(op->y, op->port(CUDNN_ATTR_OPERATION_RESAMPLE_BWD_YDESC));
 }
 
-void maxima(Check& call) {
+void indices(Check& call) {
   const auto op = Subject::of(call, {CUDNN_BACKEND_OPERATION_RESAMPLE_BWD_DESCRIPTOR});
-  if (!op || mode_of(op->child(CUDNN_ATTR_OPERATION_RESAMPLE_BWD_DESC)) != CUDNN_RESAMPLE_MAXPOOL) return;
+  if (!op || !picks(op->child(CUDNN_ATTR_OPERATION_RESAMPLE_BWD_DESC))) return;
   if (op->has(CUDNN_ATTR_OPERATION_RESAMPLE_BWD_IDXDESC) ||
       (op->has(CUDNN_ATTR_OPERATION_RESAMPLE_BWD_XDESC) && op->has(CUDNN_ATTR_OPERATION_RESAMPLE_BWD_YDESC)))
     return;
+  const bool is_pooling =
+      mode_of(op->child(CUDNN_ATTR_OPERATION_RESAMPLE_BWD_DESC)) == CUDNN_RESAMPLE_MAXPOOL;
   call.reject(
-          "the gradient of max pooling needs to know where the maxima were, but has neither their indices "
-          "nor both the forward input and output")
+          "the gradient of {} needs the indices of the inputs that were picked, or the forward input and "
+          "output",
+          is_pooling ? "max pooling" : "nearest interpolation")
       .blame_attribute(CUDNN_ATTR_OPERATION_RESAMPLE_BWD_IDXDESC)
       .blame_attribute(CUDNN_ATTR_OPERATION_RESAMPLE_BWD_XDESC)
       .blame_attribute(CUDNN_ATTR_OPERATION_RESAMPLE_BWD_YDESC)
@@ -167,8 +176,9 @@ constexpr Rule rules[] = {
     {"graph-resample-window", "An interpolation's window is not 2.", on_finalize, interpolation_window},
     {"graph-resample-shape", "A resampling's shapes don't follow from its input and settings.", on_finalize,
      shape},
-    {"graph-resample-maxima", "The gradient of max pooling can't tell where the maxima were.", on_finalize,
-     maxima},
+    {"graph-resample-indices",
+     "The gradient of max pooling or nearest interpolation can't tell which inputs were picked.", on_finalize,
+     indices},
 };
 
 }  // namespace

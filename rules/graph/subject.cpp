@@ -28,6 +28,14 @@ Backend descriptor_of(const Call& call) {
   return Backend(view.is_live(Kind::backend) ? view.description : nullptr);
 }
 
+bool is_later_release(const Call& call) {
+  return call.version().at_least(schema_release.major, schema_release.minor + 1);
+}
+
+Prediction crash_where_seen(const Call& call) {
+  return is_later_release(call) ? Prediction::harm : Prediction::crash;
+}
+
 std::vector<const BackendAttribute*> missing_attributes(Backend descriptor) {
   const bool is_loaded = descriptor.has(CUDNN_ATTR_EXECUTION_PLAN_JSON_REPRESENTATION) ||
                          descriptor.has(CUDNN_ATTR_KERNEL_CACHE_JSON_REPRESENTATION);
@@ -228,8 +236,10 @@ bool Subject::is_single(const MaybePort& port) const {
 }
 
 bool Subject::is_by_value(const MaybePort& port) const {
-  if (!port || port->is_by_value) return true;
-  cite(call_->reject("{} must be passed by value, but is described as a tensor on the GPU", its(*port)),
+  const int64_t flag = port ? child(port->attribute).integer(CUDNN_ATTR_TENSOR_IS_BY_VALUE).value_or(0) : 1;
+  if (flag == 1) return true;
+  cite(call_->reject("{} must be passed by value, but {}", its(*port),
+                     flag == 0 ? "is described as a tensor on the GPU" : text("its flag is {}, not 1", flag)),
        {{*port}}, CUDNN_ATTR_TENSOR_IS_BY_VALUE)
       .help(
           "describe it as one element with CUDNN_ATTR_TENSOR_IS_BY_VALUE set, and give the variant pack a "

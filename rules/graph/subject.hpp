@@ -11,6 +11,10 @@ constexpr auto on_finalize = on<Fn::cudnnBackendFinalize>;
 
 // The backend descriptor that a call takes first; nothing unless it is live and known to us.
 Backend descriptor_of(const Call& call);
+// Whether the loaded release is newer than those that these rules were held against.
+bool is_later_release(const Call& call);
+// A crash where it was seen, and only harm on a later release.
+Prediction crash_where_seen(const Call& call);
 // False where an attribute that the descriptor's type needs is missing, or a child is null.
 bool is_complete(Backend descriptor);
 std::vector<const BackendAttribute*> missing_attributes(Backend descriptor);

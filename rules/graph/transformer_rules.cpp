@@ -1,4 +1,4 @@
-// Finalizing the operations made for transformers: attention, paged caches, experts and block scaling.
+// Finalizing the operations made for transformers: attention, paged caches and experts.
 #include <bit>
 
 #include "graph/subject.hpp"
@@ -85,20 +85,21 @@ void attention_shape(const Attention& op) {
   const auto same = [&](const MaybePort& a, const MaybePort& b, int axis, const char* quantity) {
     return op.same_size(a, axis, b, axis, quantity, help);
   };
-  // A cache that lacks its page table shows as a wrong batch size or length.
-  const auto unless_paged = [&](bool is_paged, const MaybePort& a, const MaybePort& b, int axis,
-                                const char* quantity) {
-    return is_paged ||
-           op.same_size(a, axis, b, axis, quantity, help + " A paged cache needs its page table.");
+  // Axis 0 of a paged cache counts pages, so one that lacks its table shows as a wrong batch size.
+  const bool is_paged = op.k_is_paged || op.v_is_paged;
+  const auto same_batch = [&](const MaybePort& cache, int64_t table) {
+    if (op.has(table) || cache->dims[batch] == op.q->dims[batch]) return true;
+    if (!is_paged) return same(op.q, cache, batch, "batch size");
+    return op.is_given(table, text("it needs if its {} are paged: axis 0 has size {}, and the batch {}",
+                                   cache->noun, cache->dims[batch], op.q->dims[batch]));
   };
-  if (unless_paged(op.k_is_paged, op.q, op.k, batch, "batch size") &&
-      unless_paged(op.v_is_paged, op.q, op.v, batch, "batch size")) {
+  if (same_batch(op.k, CUDNN_ATTR_OPERATION_SDPA_FWD_PAGE_TABLE_KDESC) &&
+      same_batch(op.v, CUDNN_ATTR_OPERATION_SDPA_FWD_PAGE_TABLE_VDESC)) {
     same(op.q, op.o, batch, "batch size");
   }
   same(op.q, op.o, heads, "number of heads");
   same(op.q, op.o, length, "sequence length");
-  if (same(op.q, op.k, head_size, "head size"))
-    unless_paged(op.k_is_paged || op.v_is_paged, op.k, op.v, length, "sequence length");
+  if (same(op.q, op.k, head_size, "head size") && !is_paged) same(op.k, op.v, length, "sequence length");
   same(op.v, op.o, head_size, "head size");
 }
 
@@ -119,7 +120,8 @@ void attention_heads(const Attention& op) {
 }
 
 void attention_extras(const Attention& op) {
-  op.is_single(op.port(CUDNN_ATTR_OPERATION_SDPA_FWD_SCALEDESC));
+  const auto scale = op.port(CUDNN_ATTR_OPERATION_SDPA_FWD_SCALEDESC);
+  if (scale && !scale->is_by_value) op.is_single(scale);
   if (!op.output_fits()) return;
   op.has_shape(op.port(CUDNN_ATTR_OPERATION_SDPA_FWD_STATSDESC), op.q->dims.with(head_size, 1),
                "batch, heads, query sequence, 1", *op.q);
@@ -138,6 +140,9 @@ void attention_pages(const Attention& op) {
   const auto v_table = op.port(CUDNN_ATTR_OPERATION_SDPA_FWD_PAGE_TABLE_VDESC);
   if (!op.output_fits() || op.k_is_paged != k_table.has_value() || op.v_is_paged != v_table.has_value())
     return;
+  const bool lacks_table = (!k_table && op.k->dims[batch] != op.q->dims[batch]) ||
+                           (!v_table && op.v->dims[batch] != op.q->dims[batch]);
+  if (lacks_table) return;
   // Where both are paged, the keys' table says how many tokens there are.
   const Port& source = !k_table ? *op.k : !v_table ? *op.v : *k_table;
   const int64_t tokens = multiply(source.dims[length], k_table && v_table ? op.k->dims[length] : 1);
@@ -191,10 +196,12 @@ void check_routes(const Subject& op, const Port& tokens, const Port& output) {
     return;
   if (chosen != CUDNN_MOE_GROUPED_MATMUL_MODE_SCATTER || !needs_routes(indices) || !needs_routes(ranks))
     return;
-  if (op.integer(top_k).value_or(0) > 0) return;
-  Finding& finding =
-      op.call().reject("scattering needs the number of experts for each token, but `TOP_K` is {}",
-                       describe_attribute(op, top_k));
+  const int64_t each = op.integer(top_k).value_or(0);
+  if (each > 0 && tokens.dims[1] % each == 0) return;
+  Finding& finding = op.call().reject(
+      "the number of experts for each token (`TOP_K`) is {}, but must divide the {} to scatter",
+      describe_attribute(op, top_k), counted(tokens.dims[1], "row"));
+  op.cite(finding, {{tokens, 1}});
   cite_attribute(cite_attribute(finding, op, mode), op, top_k)
       .help("set it to the number of experts that the router picks.");
 }
@@ -217,23 +224,6 @@ void experts(Check& call) {
   }
 }
 
-void dequantization(Check& call) {
-  const auto op = Subject::of(call, {CUDNN_BACKEND_OPERATION_BLOCK_SCALE_DEQUANTIZE_DESCRIPTOR});
-  if (!op) return;
-  constexpr int64_t block_size = CUDNN_ATTR_OPERATION_BLOCK_SCALE_DEQUANTIZE_BLOCK_SIZE;
-  const auto x = op->port(CUDNN_ATTR_OPERATION_BLOCK_SCALE_DEQUANTIZE_XDESC);
-  const auto scales = op->port(CUDNN_ATTR_OPERATION_BLOCK_SCALE_DEQUANTIZE_SCALE_DESC);
-  if (!op->same_rank(x, op->port(CUDNN_ATTR_OPERATION_BLOCK_SCALE_DEQUANTIZE_YDESC)) || !x || !scales) return;
-  if (op->values(block_size).size() != 1 || x->dims[1] <= scales->dims[1] || x->dims[2] <= scales->dims[2])
-    return;
-  Finding& finding = call.reject(
-      "the block dequantization's scales {} cover blocks along two axes of its input {}, but it has one "
-      "block size",
-      scales->dims.text(), x->dims.text());
-  cite_attribute(op->cite(finding, {{*x}, {*scales}}), *op, block_size)
-      .help("give a block size for each of the two axes, or a scale for every row.");
-}
-
 constexpr Rule rules[] = {
     {"graph-sdpa-rank", "An attention's tensor doesn't have four axes.", on_finalize, attention_ranks},
     {"graph-sdpa-shape", "An attention's queries, keys, values and output don't fit together.", on_finalize,
@@ -248,8 +238,6 @@ constexpr Rule rules[] = {
      cache_load},
     {"graph-experts-shape", "A mixture of experts' tensors don't fit together or its mode.", on_finalize,
      experts},
-    {"graph-dequantize-shape", "A block dequantization's tensors don't fit together.", on_finalize,
-     dequantization},
 };
 
 }  // namespace

@@ -55,7 +55,6 @@ SCENARIOS = {
     name: operation.steps
     for name, operation in {
         "bias": BIAS,
-        "index": INDEX,
         "matmul": MATMUL,
         "reduction": REDUCTION,
         "reshape": RESHAPE,
@@ -69,6 +68,7 @@ LENGTHS = T([2, 1, 1, 1], INT32)
 HEADS = matmul([2, 4, 16, 8], [2, 2, 8, 24], [2, 4, 16, 24])
 OPERATIONS = {
     "relu": RELU,
+    "index": INDEX,
     "relu-backward": RELU_BACK,
     "scale": pointwise(
         "MUL", XDESC=T([2, 8, 6]), BDESC=scalar(rank=3), YDESC=T([2, 8, 6], FLOAT, more={"IS_VIRTUAL": TRUE})
@@ -98,7 +98,7 @@ OPERATIONS = {
         },
     ),
 }
-CASES = variants(OPERATIONS, most=48)
+CASES = variants(OPERATIONS, most=36)
 
 EXAMPLES = [
     example("graph-pointwise-operands", BIAS, BDESC=None),

@@ -62,7 +62,7 @@ SCENARIOS = {"forward": FORWARD.steps, "cache": CACHE.steps}
 
 OPERATIONS = {
     "inference": FORWARD.having(STATSDESC=None, SCALEDESC=None),
-    "padded": PADDED,
+    "padded": PADDED.having(SCALEDESC=T([1, 1, 1, 1], FLOAT)),
     "paged": PAGED,
     "block-mask": FORWARD.having(BLOCK_MASK_DESC=T([2, 4, 1, 1], "CUDNN_DATA_UINT8")),
     "backward": BACKWARD,
@@ -72,11 +72,12 @@ OPERATIONS = {
     "gather": experts("GATHER", TOKEN_INDEX_DESC=ROUTES),
     "scatter": experts("SCATTER", TOKEN_INDEX_DESC=ROUTES, TOKEN_KS_DESC=ROUTES, TOP_K=("INT32", 2)),
     "quantize": QUANTIZE,
+    "quantize-channels": QUANTIZE.having(XDESC=[2, 64, 3, 3], YDESC=[2, 64, 3, 3], SCALE_DESC=T([2, 2, 3, 3], FLOAT)),
     "dequantize": DEQUANTIZE,
     "expand-band": band("EXPAND", [2, 4, 8, 4], [2, 4, 8, 8]),
     "contract-band": band("CONTRACT", [2, 4, 8, 8], [2, 4, 8, 4]),
 }
-CASES = variants(OPERATIONS)
+CASES = variants(OPERATIONS, most=42)
 
 EXAMPLES = [
     example("graph-sdpa-rank", FORWARD, QDESC=[2, 16, 256]),
@@ -87,5 +88,6 @@ EXAMPLES = [
     example("graph-paged-cache", CACHE, PAGE_TABLE_DESC=[2, 1, 2, 1]),
     example("graph-experts-shape", experts("NONE"), WEIGHT_DESC=[4, 16, 64]),
     example("graph-dequantize-shape", DEQUANTIZE, [{"BLOCK_SIZE": ("INT32", [32, 32])}], SCALE_DESC=[1, 4, 4]),
+    example("graph-quantize-shape", QUANTIZE, BLOCK_SIZE=("INT32", 16)),
     example("graph-band-shape", OPERATIONS["expand-band"], LOWER_BANDWIDTH=("INT64", 3)),
 ]

@@ -110,9 +110,12 @@ CASES |= {f"type/{name}": tensor(data_type=name) for name in API.enums["cudnnDat
 CASES |= {f"rank/{rank}": tensor([2] * rank) for rank in (1, 2, 3, 8, 9, 13)}
 CASES |= {f"vectors/{count}/{axis}": vectors(count, axis) for count in (1, 2, 32) for axis in (-1, 3, 4)}
 
+CASES["mode-as-data-type"] = [*FORWARD.steps, get("settings", "CONVOLUTION_CONV_MODE", "DATA_TYPE")]
+
 MULTIPLY = create("op", "OPERATION_MATMUL")
 CONVOLVE = create("op", "OPERATION_CONVOLUTION_FORWARD")
 SET_X = set_attribute("op", "OPERATION_CONVOLUTION_FORWARD_X", *refs("x"))
+SET_INPUTS = set_attribute("op", "OPERATION_CONCAT_INPUT_DESCS", *refs("x"))
 SET_MODE = descriptor("settings", "POINTWISE", MODE=("POINTWISE_MODE", "CUDNN_POINTWISE_ADD"))
 STRIDE = set_attribute("knob", "KNOB_INFO_STRIDE", "INT64", 1)
 
@@ -141,7 +144,8 @@ EXAMPLES = [
     last("attribute-destination", FORWARD.steps, GET_ALPHA, attributeType="CUDNN_TYPE_DOUBLE"),
     Example("attribute-unavailable", [*SET_MODE, get("settings", "POINTWISE_MODE", "POINTWISE_MODE")], SET_MODE),
     last("attribute-unsound-child", [*TENSOR, *SET_MODE, CONVOLVE], SET_X, arrayOfElements=[D("settings")]),
-    Example("descriptor-type-unavailable", [create("op", "OPERATION_SDPA_FWD")], [MULTIPLY], major=8),
+    last("attribute-negative-count", [*TENSOR, create("op", "OPERATION_CONCAT")], SET_INPUTS, elementCount=-1),
+    Example("descriptor-type-unavailable", [create("op", "INTERMEDIATE_INFO")], [MULTIPLY]),
     Example("finalize-twice", [*TENSOR, FINALIZE], TENSOR),
     Example("finalize-missing-attribute", FORWARD.having(W=None).steps, FORWARD.steps),
     Example("finalize-null-child", MATMUL.having(BDESC=("BACKEND_DESCRIPTOR", [None])).steps, MATMUL.steps),

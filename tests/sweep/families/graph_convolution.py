@@ -66,7 +66,6 @@ SCENARIOS = {
     for name, operation in {
         "forward": GROUPED,
         "data": DATA,
-        "filter": FILTER,
         "pool": POOL,
         "unpool": AVERAGE_BACK,
     }.items()
@@ -82,6 +81,7 @@ def upsampling(mode):
 VECTORS = {"VECTOR_COUNT": ("INT64", 4), "VECTORIZED_DIMENSION": ("INT64", 1)}
 OPERATIONS = {
     "plain": FORWARD,
+    "filter": FILTER,
     "double": convolution("FORWARD", [1, 3, 9, 9], [5, 3, 1, 1], [1, 5, 5, 5], [0, 0], None, [2, 2], data_type=DOUBLE),
     "line": convolution("FORWARD", [2, 4, 16], [6, 4, 3], [2, 6, 16], [1]),
     "depthwise": convolution("BACKWARD_FILTER", [2, 8, 7, 7], [16, 1, 3, 3], [2, 16, 7, 7], [1, 1]),
@@ -131,6 +131,17 @@ EXAMPLES = [
         [{"CONV_DESC": settings(PRE_PADDINGS=[1, 0], POST_PADDINGS=[1, 0])}],
         Y=[2, 4, 8, 6],
     ),
+    example(
+        "graph-conv-strides",
+        FORWARD,
+        [{"W": T([4, 6, 3, 3], FLOAT, layout)} for layout in (NCHW, NHWC)],
+        W=T([4, 6, 3, 3], FLOAT, more=settings(STRIDES=[108, 9, 3, 1])),
+    ),
+    example(
+        "graph-conv-vector-axis",
+        OPERATIONS["vectors"],
+        X=T([2, 2, 8, 8], INT8, more=VECTORS | settings(VECTORIZED_DIMENSION=3)),
+    ),
     example("graph-resample-spatial-axes", POOL, DESC=settings(STRIDES=[2])),
     example("graph-resample-window", OPERATIONS["nearest"], DESC=settings(WINDOW_DIMS=[1, 1])),
     example(
@@ -139,5 +150,5 @@ EXAMPLES = [
         [{"DESC": settings(POST_PADDINGS=[1, 0])}],
         YDESC=[2, 8, 7, 5],
     ),
-    example("graph-resample-maxima", UNPOOL, [{"XDESC": LARGE, "YDESC": SMALL}], IDXDESC=None),
+    example("graph-resample-indices", UNPOOL, [{"XDESC": LARGE, "YDESC": SMALL}], IDXDESC=None),
 ]

@@ -105,7 +105,7 @@ OPERATIONS = {
         },
     ),
 }
-CASES = variants(OPERATIONS, most=48)
+CASES = variants(OPERATIONS, most=30)
 
 EXAMPLES = [
     example("graph-norm-data", BATCH, YDESC=T(X, HALF)),

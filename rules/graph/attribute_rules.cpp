@@ -28,8 +28,9 @@ struct Access {
   // The descriptors in the array, which for a getter are those that cuDNN is to fill.
   std::vector<Word> children() const {
     constexpr int64_t most = 1 << 16;
-    if (call.integer(P::attributeType) != CUDNN_TYPE_BACKEND_DESCRIPTOR || count <= 0 || count > most)
-      return {};
+    const int64_t type = call.integer(P::attributeType);
+    const bool holds_objects = type == CUDNN_TYPE_BACKEND_DESCRIPTOR || (sets && type == CUDNN_TYPE_HANDLE);
+    if (!holds_objects || count <= 0 || count > most) return {};
     std::vector<Word> words(static_cast<size_t>(count));
     const MemoryReader read = call.environment().memory_reader();
     if (!read(words.data(), call.pointer(P::arrayOfElements), words.size() * sizeof(Word))) words.clear();
@@ -151,6 +152,11 @@ void null_element(const Access& access) {
   if (access.call.is_null(P::arrayOfElements)) {
     access.blame(access.call.reject("the array for {} is null", access.name()), P::arrayOfElements)
         .help("pass the address of the value, even where the value is itself a pointer or descriptor.");
+    return;
+  }
+  if (access.known->takes(CUDNN_TYPE_HANDLE)) {
+    access.blame(access.call.reject("the cuDNN handle for {} is null", access.name()), P::arrayOfElements)
+        .help("create it with cudnnCreate before this call, and check the status.");
     return;
   }
   const std::string place =

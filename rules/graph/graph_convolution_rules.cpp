@@ -198,24 +198,26 @@ void groups(const Conv& conv) {
       .help("If no groups were meant, the weights must expect {} input channels, not {}.", channels, each);
 }
 
-// cuDNN lets a stride of 0 repeat an axis.
-bool overlaps(const Tensor& tensor) {
+// cuDNN 9 lets a stride of 0 repeat an axis.
+bool overlaps(const Tensor& tensor, bool may_repeat) {
   std::vector<std::pair<int64_t, int64_t>> axes;
   for (int axis = 0; axis < tensor.rank(); ++axis) {
-    if (tensor.dims[axis] > 1 && tensor.strides[axis] > 0)
+    if (tensor.dims[axis] > 1 && (tensor.strides[axis] > 0 || !may_repeat))
       axes.emplace_back(tensor.strides[axis], tensor.dims[axis]);
   }
   std::sort(axes.begin(), axes.end());
   const auto reaches_next = [](const auto& inner, const auto& outer) {
-    return multiply(inner.first, inner.second) > outer.first;
+    return inner.first == 0 || multiply(inner.first, inner.second) > outer.first;
   };
   return std::adjacent_find(axes.begin(), axes.end(), reaches_next) != axes.end();
 }
 
 void layout(const Conv& conv) {
+  const bool may_repeat = conv.call().version().at_least(9) || !conv.call().has_failed();
   for (const MaybePort& port : {conv.x, conv.w, conv.y}) {
     const bool is_filter = port->attribute == conv.w->attribute;
-    if (is_filter ? extent_of(port->dims, port->strides).high == port->dims.product() : !overlaps(*port))
+    if (is_filter ? extent_of(port->dims, port->strides).high == port->dims.product()
+                  : !overlaps(*port, may_repeat))
       continue;
     Finding& finding = conv.call().reject(
         "{} {}, with strides {} for the shape {}", conv.its(*port),

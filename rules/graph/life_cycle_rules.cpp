@@ -76,7 +76,27 @@ void null_child(Check& call) {
   }
 }
 
+// A graph is the one descriptor that checks its children as they are set.
+void unfinalized_operation(Check& call) {
+  if (!call.has_failed() || call.integer(P::attributeName) != CUDNN_ATTR_OPERATIONGRAPH_OPS) return;
+  const Array addresses = call.array(P::arrayOfElements);
+  for (int64_t i = 0; i < addresses.size(); ++i) {
+    const ObjectView view = call.objects().view(static_cast<Word>(addresses[i]));
+    const Backend operation(view.is_live(Kind::backend) ? view.description : nullptr);
+    if (!operation.is_fully_known() || operation.description()->is_finalized()) continue;
+    Finding& finding = call.reject("operation {} of the graph, {}, is not finalized", i,
+                                   with_article(backend_noun(operation.type())));
+    note_failed_call(finding, call, operation);
+    finding.blame_attribute(CUDNN_ATTR_OPERATIONGRAPH_OPS)
+        .blame(P::arrayOfElements)
+        .help("finalize every operation before it is set in the graph, and check the status.");
+    return;
+  }
+}
+
 void unfinalized_child(Check& call) {
+  if (call.is(Fn::cudnnBackendSetAttribute)) return unfinalized_operation(call);
+  if (call.is_blamed(P::descriptor)) return;
   const Backend descriptor = refused(call);
   for (const BackendAttribute& attribute : backend_attributes()) {
     if (!descriptor.holds_children(attribute.id)) continue;
@@ -97,20 +117,30 @@ void unfinalized_child(Check& call) {
   }
 }
 
+void check_mode(Check& call, Backend descriptor, int64_t attribute) {
+  const auto value = descriptor.integer(attribute);
+  if (!value) return;
+  const Enum enumeration =
+      enumeration_of_elements(descriptor.setter(attribute)->args().integer(P::attributeType));
+  if (find_enumerator(enumeration, *value) != nullptr) return;
+  cite_attribute(
+      call.reject("{} is {}, which is not a {}", attribute_name(attribute), *value, name_of(enumeration)),
+      descriptor, attribute)
+      .help("check for an uninitialized variable, or for a value of another enumeration.");
+}
+
 // cuDNN takes any value for the other enumerations.
 void bad_mode(Check& call) {
   const Backend descriptor = refused(call);
   for (const int64_t attribute : {CUDNN_ATTR_REDUCTION_OPERATOR, CUDNN_ATTR_RESAMPLE_MODE,
                                   CUDNN_ATTR_RNG_DISTRIBUTION, CUDNN_ATTR_ENGINEHEUR_MODE}) {
-    const auto value = descriptor.integer(attribute);
-    if (!value) continue;
-    const Enum enumeration =
-        enumeration_of_elements(descriptor.setter(attribute)->args().integer(P::attributeType));
-    if (find_enumerator(enumeration, *value) != nullptr) continue;
-    cite_attribute(
-        call.reject("{} is {}, which is not a {}", attribute_name(attribute), *value, name_of(enumeration)),
-        descriptor, attribute)
-        .help("check for an uninitialized variable, or for a value of another enumeration.");
+    check_mode(call, descriptor, attribute);
+  }
+  // A convolution's mode is looked at only by the operation that uses it.
+  for (const int64_t settings : {CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_CONV_DESC,
+                                 CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_CONV_DESC,
+                                 CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_CONV_DESC}) {
+    check_mode(call, descriptor.child(settings), CUDNN_ATTR_CONVOLUTION_CONV_MODE);
   }
 }
 
@@ -180,7 +210,7 @@ constexpr Rule rules[] = {
      on_finalize, missing_attribute},
     {"finalize-null-child", "A backend descriptor was given a null descriptor.", on_finalize, null_child},
     {"finalize-unfinalized-child", "A backend descriptor was given another that was not finalized yet.",
-     on_finalize, unfinalized_child},
+     on<Fn::cudnnBackendFinalize, Fn::cudnnBackendSetAttribute>, unfinalized_child},
     {"finalize-bad-mode", "A backend descriptor's mode is no member of its enumeration.", on_finalize,
      bad_mode},
     only_if(is_no_variant_pack,

@@ -166,7 +166,8 @@ bool Subject::same_shape(const MaybePort& a, const MaybePort& b) const {
 bool Subject::same_layout(const MaybePort& a, const MaybePort& b) const {
   if (!same_shape(a, b)) return false;
   for (int axis = 0; a && b && axis < a->rank(); ++axis) {
-    if (a->dims[axis] == 1 || a->strides[axis] == b->strides[axis]) continue;
+    const bool is_ignored = a->dims[axis] == 1 && call_->version().at_least(9);
+    if (is_ignored || a->strides[axis] == b->strides[axis]) continue;
     cite(call_->reject("{} and its {} are laid out differently in memory, with strides {} and {}", its(*a),
                        b->noun, a->strides.text(), b->strides.text()),
          {{*a}, {*b}}, CUDNN_ATTR_TENSOR_STRIDES)

@@ -61,10 +61,11 @@ BENCHMARK(set_among_live)->Arg(1000)->Arg(1000000)->Iterations(1000000);
 
 void repeated_failure(benchmark::State& state) {
   cudnnTensorDescriptor_t tensor = new_tensor();
+  for (int i = 0; i < 10; ++i) set(tensor, 0);  // the first ones are shown
   while (state.KeepRunning()) set(tensor, 0);
   cudnnDestroyTensorDescriptor(tensor);
 }
-BENCHMARK(repeated_failure);
+BENCHMARK(repeated_failure)->MinTime(0.1);
 
 // The call with the most data pointers among those that frameworks make. Only the launch is timed.
 void batch_norm_launch(benchmark::State& state) {

@@ -21,7 +21,7 @@ def call_costs(mode: str, pattern: str) -> dict[str, dict[str, float]]:
     )
     rows = [row for row in json.loads(output)["benchmarks"] if row.get("aggregate_name", "median") == "median"]
     return {
-        re.sub(r"/(real_time|iterations:\d+|repeats:\d+)", "", r["run_name"]): r
+        re.sub(r"/(real_time|min_time:[\d.]+|iterations:\d+|repeats:\d+)", "", r["run_name"]): r
         for r in rows
         if "error_message" not in r
     }

@@ -31,19 +31,8 @@ Engine::Engine(std::span<const Rules> rules, Environment& environment, Reporter&
   for (const Function& function : all_functions()) plans_.push_back(Plan::make(function, rules, watchers_));
 }
 
-void Interception::before() noexcept {
-  try {
-    is_irregular_ = screen();
-    if (is_irregular_ || may_be_hazardous()) warn_of_hazards();
-  } catch (...) {  // out of memory; the call goes on unchecked
-  }
-  if (!plan_.objects.empty() && plan_.objects[0].role == Role::object_destroyed && objects_[0] != nullptr) {
-    Tracker::destroying(*objects_[0], site_);
-  }
-}
-
 inline int32_t Interception::first_subtype() const {
-  return !plan_.objects.empty() && objects_[0] != nullptr ? objects_[0]->subtype.load(relaxed) : -1;
+  return objects_[0] != nullptr ? objects_[0]->subtype.load(relaxed) : -1;
 }
 
 inline bool Interception::may_be_hazardous() const {
@@ -53,21 +42,33 @@ inline bool Interception::may_be_hazardous() const {
   return false;
 }
 
-inline bool Interception::screen() {
-  bool irregular = false;
-  for (size_t i = 0; i < plan_.objects.size(); ++i) {
-    const Plan::ObjectParam& param = plan_.objects[i];
-    Object* object = objects_[i] = engine_.tracker_.find(words_[param.index]);
-    if (object == nullptr) continue;
-    revisions_[i] = object->revision.load(relaxed);
-    irregular |= (object->tag.load(relaxed) & param.checked_bits) != param.sound_tag;
+void Interception::before() noexcept {
+  objects_[0] = nullptr;
+  try {
+    const Word* words = words_;
+    bool irregular = any_param(plan_.harmful_nulls, [words](int i) { return words[i] == 0; });
+    size_t i = 0;
+    for (const Plan::ObjectParam& param : plan_.objects) {
+      if (Object* object = objects_[i] = engine_.tracker_.find(words[param.index]); object != nullptr) {
+        revisions_[i] = object->revision.load(relaxed);
+        irregular |= (object->tag.load(relaxed) & param.checked_bits) != param.sound_tag;
+      }
+      ++i;
+    }
+    is_irregular_ = irregular || (plan_.has_rare_checks && fails_rare_check());
+    if (is_irregular_ || may_be_hazardous()) warn_of_hazards();
+  } catch (...) {  // out of memory; the call goes on unchecked
   }
+  if (plan_.effect == Plan::Effect::destroys_first && objects_[0] != nullptr)
+    Tracker::destroying(*objects_[0], site_);
+}
+
+bool Interception::fails_rare_check() const {
   const auto is_bad_enumerator = [this](int i) {
     return find_enumerator(plan_.function->params()[i].enumeration, static_cast<int64_t>(words_[i])) ==
            nullptr;
   };
-  return irregular || any_param(plan_.harmful_nulls, [this](int i) { return words_[i] == 0; }) ||
-         any_param(plan_.paired_outputs, [this](int i) { return words_[i] == 0 && words_[i - 1] != 0; }) ||
+  return any_param(plan_.paired_outputs, [this](int i) { return words_[i] == 0 && words_[i - 1] != 0; }) ||
          any_param(plan_.harmful_enumerators, is_bad_enumerator) ||
          (plan_.object_arrays != 0 && has_unsound_element());
 }
@@ -90,11 +91,16 @@ bool Interception::has_unsound_element() const {
 void Interception::after(int32_t returned) noexcept {
   const Status status(returned, major_);
   try {
-    if (status.ok() && engine_.level_ < Level::info && warned_ == nullptr && !is_watched(status)) {
-      if (plan_.computes) report_race(status);
+    if (!status.ok() || engine_.level_ >= Level::info || is_irregular_ || warned_ != nullptr ||
+        is_watched(status))
+      return examine(status);
+    if (plan_.computes) report_race(status);
+    if (plan_.effect == Plan::Effect::creates) {
+      engine_.tracker_.created(args(), plan_.created, site_, status);
+    } else if (plan_.effect == Plan::Effect::sets_first) {
+      if (objects_[0] != nullptr) engine_.tracker_.set(*objects_[0], args(), site_, status);
+    } else if (plan_.effect == Plan::Effect::other) {
       record(status);
-    } else {
-      examine(status);
     }
   } catch (...) {  // out of memory; the program still gets its status
   }

@@ -44,7 +44,7 @@ class Interception {
   Args args() const { return {*plan_.function, words_}; }
   SavedCall safe_copy() const;  // without the arrays that can't be read
   int32_t first_subtype() const;
-  bool screen();
+  bool fails_rare_check() const;
   bool may_be_hazardous() const;
   bool has_unsound_element() const;
   void warn_of_hazards();

@@ -25,6 +25,17 @@ uint16_t checked_bits(const Function& function, const Param& param) {
   return bits;
 }
 
+Plan::Effect effect_of(const Plan& plan) {
+  const Function& function = *plan.function;
+  if (function.has(Role::object_filled) || plan.returned_objects != 0 ||
+      function.id == Fn::cudnnBackendGetAttribute)
+    return Plan::Effect::other;
+  if (plan.created >= 0) return Plan::Effect::creates;
+  if (function.has(Role::object_destroyed)) return Plan::Effect::destroys_first;
+  if (!function.has(Role::object_set)) return Plan::Effect::none;
+  return plan.objects[0].role == Role::object_set ? Plan::Effect::sets_first : Plan::Effect::other;
+}
+
 }  // namespace
 
 Plan Plan::make(const Function& function, std::span<const Rules> rules,
@@ -47,6 +58,8 @@ Plan Plan::make(const Function& function, std::span<const Rules> rules,
     if (is_harmful(function, param, Misuse::null)) plan.harmful_nulls |= bit;
     if (is_harmful(function, param, Misuse::bad_enumerator)) plan.harmful_enumerators |= bit;
   }
+  plan.effect = effect_of(plan);
+  plan.has_rare_checks = (plan.paired_outputs | plan.harmful_enumerators | plan.object_arrays) != 0;
   for (const Rules family : rules) {
     for (const Rule& rule : family) {
       if (rule.applies(function)) plan.rules[static_cast<size_t>(rule.stage)].push_back(&rule);

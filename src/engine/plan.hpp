@@ -16,12 +16,17 @@ struct Plan {
     uint16_t checked_bits;  // equals sound_tag
   };
 
+  // What recording a call comes to. All but the last are short cuts for the calls made most often.
+  enum class Effect : uint8_t { none, creates, sets_first, destroys_first, other };
+
   static Plan make(const Function& function, std::span<const Rules> rules,
                    std::span<const std::unique_ptr<Watcher>> watchers);
 
   const std::vector<const Rule*>& rules_at(Stage stage) const { return rules[static_cast<size_t>(stage)]; }
 
   const Function* function = nullptr;
+  Effect effect = Effect::other;
+  bool has_rare_checks = false;  // paired outputs, harmful enumerators or object arrays
   std::vector<ObjectParam> objects;
   uint64_t harmful_nulls = 0;  // a bit for each parameter
   uint64_t harmful_enumerators = 0;

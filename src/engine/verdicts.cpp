@@ -76,7 +76,7 @@ void Interception::examine(Status status) {
 }
 
 void Interception::explain(Status status, std::vector<Finding>& findings) {
-  if (!plan_.objects.empty() && plan_.objects[0].role == Role::object_destroyed) {
+  if (plan_.effect == Plan::Effect::destroys_first) {
     if (status.ok()) return;
     if (objects_[0] != nullptr && !is_irregular_) Tracker::survived_destruction(*objects_[0]);
   }

@@ -13,13 +13,18 @@ T load(const char* address) {
   return value;
 }
 
-size_t element_size_of(const Args& call, const Param& param) {
-  if (param.role == Role::attribute_values) return attribute_element_size(call.integer(P::attributeType));
-  if (param.role != Role::labelled_value)
-    return param.role == Role::object_array ? sizeof(void*) : sizeof(int32_t);
-  const std::string label = call.enumerator(P::paramLabel);
+size_t labelled_value_size(const Args& call) {
+  const Enumerator* known =
+      find_enumerator(call.param(P::paramLabel)->enumeration, call.integer(P::paramLabel));
+  const std::string_view label = known != nullptr ? known->name : "";
   if (label.starts_with("CUDNN_SCALAR_")) return sizeof(int64_t);
   return label.starts_with("CUDNN_PARAM_") && !label.ends_with("DESC") ? sizeof(int32_t) : 0;
+}
+
+size_t element_size_of(const Args& call, const Param& param) {
+  if (param.role == Role::host_array) return sizeof(int32_t);
+  if (param.role == Role::attribute_values) return attribute_element_size(call.integer(P::attributeType));
+  return param.role == Role::labelled_value ? labelled_value_size(call) : sizeof(void*);
 }
 
 }  // namespace
@@ -53,7 +58,7 @@ P Args::first_of(std::initializer_list<P> names) const {
   return found != names.end() ? *found : *names.begin();
 }
 
-int64_t Args::stated_count(const Param& param) const {
+inline int64_t Args::stated_count(const Param& param) const {
   if (param.role == Role::labelled_value) return 1;
   const auto count = static_cast<int64_t>(word_at(param.related));
   if (count <= 0 || count > param.limit) return 0;
@@ -74,6 +79,7 @@ Array Args::array_at(int index) const {
     }
     return {};
   }
+  if (param.limit == 0) return {};
   const size_t element_size = element_size_of(*this, param);
   if (words_[index] == 0 || element_size == 0) return {};
   return {to_pointer(words_[index]), stated_count(param), element_size, is_unsigned};

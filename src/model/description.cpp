@@ -6,6 +6,8 @@
 namespace explain {
 namespace {
 
+constexpr size_t most_words_kept = 64;
+
 // Calls that set the same thing share a slot.
 constexpr uint32_t main_slot = 0;
 constexpr uint32_t failed_bit = 1U << 31U;
@@ -47,7 +49,7 @@ void SavedCall::assign(const Args& call, Site site, Status status, MemoryReader 
   size_t used = function_->param_count;
   used_words_ = 0;
   Word* words = make_room(used);
-  for (size_t i = 0; i < used; ++i) words[i] = call.word_at(static_cast<int>(i));
+  for (uint8_t i = 0, count = function_->param_count; i < count; ++i) words[i] = call.word_at(i);
   for (uint64_t arrays = function_->arrays; arrays != 0; arrays &= arrays - 1) {
     const int index = std::countr_zero(arrays);
     const Array array = call.array_at(index);
@@ -71,9 +73,8 @@ void SavedCall::add_child(P param, int64_t element, Snapshot child) {
 }
 
 void SavedCall::release() {
-  constexpr size_t most_kept = 64;
   children_.clear();
-  if (words_.capacity() > most_kept) words_ = std::vector<Word>();
+  if (words_.size() > most_words_kept) words_ = std::vector<Word>();
 }
 
 const Description* SavedCall::child(P param, int64_t element) const {
@@ -99,7 +100,7 @@ Description::Description(const Description& other)
       calls_(other.calls().begin(), other.calls().end()) {}
 
 void Description::reset(Kind kind, Word address, int32_t subtype, Site created_at, Word context) {
-  forget_calls();
+  if (used_ > 0 || is_filled()) forget_calls();
   kind_ = kind;
   address_ = address;
   subtype_ = subtype;
@@ -109,7 +110,9 @@ void Description::reset(Kind kind, Word address, int32_t subtype, Site created_a
 }
 
 void Description::forget_calls() {
-  for (uint32_t i = 0; i < used_; ++i) calls_[i].release();
+  for (SavedCall& call : std::span(calls_.data(), used_)) {
+    if (!call.children_.empty() || call.words_.size() > most_words_kept) call.release();
+  }
   used_ = 0;
   failures_ = 0;
   summary_.reset();
@@ -133,7 +136,7 @@ SavedCall& Description::record(const Args& call, Site site, Status status, Memor
   if (failures_ > 0) erase(slot | failed_bit);
   if (failures_ == most_failures) erase(failed_setter()->slot_);
   if (status.ok()) {
-    if (used_ > 0) erase(slot);
+    if (in_slot(slot) != nullptr) erase(slot);
     if (slot == main_slot) filled_by_ = Fn::count_;
   }
   if (used_ == calls_.size()) calls_.emplace_back();

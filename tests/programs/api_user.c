@@ -4,7 +4,8 @@
 #include <stdio.h>
 
 static void count(const cudnn_explain_finding* finding, void* calls) {
-  printf("callback %d: %s %s shown %d\n", ++*(int*)calls, finding->severity, finding->rule, finding->is_shown);
+  printf("callback %d: %s %s shown %d\n", ++*(int*)calls, finding->severity, finding->rule,
+         finding->is_shown);
 }
 
 static void show_last(const char* when) {

@@ -1,4 +1,5 @@
-/* Makes one call that cuDNN rejects, and prints all that a program can see. With -DMAIN a program, else a plug-in. */
+/* Makes one call that cuDNN rejects, and prints all that a program can see. With -DMAIN a program, else a
+ * plug-in. */
 #define _GNU_SOURCE
 #include <cudnn.h>
 #include <dlfcn.h>
@@ -15,11 +16,13 @@ int client(void* library) {
   (void)library;
   cudnnTensorDescriptor_t tensor = NULL;
   CALL(cudnnCreateTensorDescriptor)(&tensor);
-  const cudnnStatus_t good = CALL(cudnnSetTensor4dDescriptor)(tensor, CUDNN_TENSOR_NHWC, CUDNN_DATA_HALF, 2, 3, 4, 5);
+  const cudnnStatus_t good =
+      CALL(cudnnSetTensor4dDescriptor)(tensor, CUDNN_TENSOR_NHWC, CUDNN_DATA_HALF, 2, 3, 4, 5);
   size_t bytes = 0;
   CALL(cudnnGetTensorSizeInBytes)(tensor, &bytes);
   errno = EDOM;
-  const cudnnStatus_t bad = CALL(cudnnSetTensor4dDescriptor)(tensor, CUDNN_TENSOR_NCHW, CUDNN_DATA_FLOAT, 0, 3, 4, 5); /* BAD */
+  const cudnnStatus_t bad =
+      CALL(cudnnSetTensor4dDescriptor)(tensor, CUDNN_TENSOR_NCHW, CUDNN_DATA_FLOAT, 0, 3, 4, 5); /* BAD */
   const int error = errno;
   CALL(cudnnDestroyTensorDescriptor)(tensor);
 

@@ -1,4 +1,5 @@
-/* Links no cuDNN. Arguments: `plugin PATH`, `deepbind PATH`, `dlsym PLUGIN LIBRARY`, or `close` for the last one opened. */
+/* Links no cuDNN. Arguments: `plugin PATH`, `deepbind PATH`, `dlsym PLUGIN LIBRARY`, or `close` for the last
+ * one opened. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <stdio.h>

@@ -10,9 +10,8 @@ void describe(const Shape& shape) {
   check(cudnnSetTensor4dDescriptor(shape.descriptor, CUDNN_TENSOR_NCHW, CUDNN_DATA_FLOAT, 5, 5, 9, 9));
 }
 
-void describe_copy(Shape shape) {
-  describe(shape);
-}  // NOLINT(performance-unnecessary-value-param): the mistake
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the mistake
+void describe_copy(Shape shape) { describe(shape); }
 
 int main(int argc, char** argv) {
   const Shape shape;

@@ -220,7 +220,7 @@ constexpr Rule rules[] = {
     {"engine-refused", "cuDNN refuses one engine, configuration or plan, and another may work.", on_finalize,
      engine_refused},
     {"execution-refused", "One plan fails to run, and another may work.", on<Fn::cudnnBackendExecute>,
-     execution_refused, Stage::last_resort},
+     execution_refused, Stage::last_resort, Evidence::manual},
     {"plan-empty-configuration",
      "A plan is made from an engine configuration that the heuristics left empty.", on_finalize,
      empty_configuration},

@@ -223,7 +223,8 @@ constexpr Rule rules[] = {
      statistics_strides},
     {"graph-no-operations", "A graph's list of operations is empty.", on_finalize, no_operations,
      Stage::diagnosis},
-    {"graph-no-handle", "A graph is finalized without a handle, on cuDNN 8.", on_finalize, no_handle},
+    {"graph-no-handle", "A graph is finalized without a handle, on cuDNN 8.", on_finalize, no_handle,
+     Stage::rejection, Evidence::manual},
     {"graph-unsupported", "cuDNN refuses a whole graph before any engine is tried.", on_finalize, unsupported,
      Stage::diagnosis},
 };

@@ -3,6 +3,7 @@
 // One pass before each execution looks for all of these faults, so that the driver is asked once for a
 // pointer.
 #include "execution/execution.hpp"
+#include "memory/registration.hpp"
 
 namespace explain {
 namespace {
@@ -86,13 +87,7 @@ class PackInspection {
 
   // The driver doesn't know memory that belongs to a CUDA graph until that graph runs.
   bool may_be_device_memory() const {
-    const Gpu* gpu = call_.environment().gpu();
-    const Description* handle = call_.descriptor(P::handle);
-    if (!call_.is(Fn::cudnnBackendExecute) || gpu == nullptr || gpu->reads_pageable_memory ||
-        handle == nullptr)
-      return true;
-    const SavedCall* stream = handle->setter(Fn::cudnnSetStream);
-    return call_.environment().may_be_capturing(stream != nullptr ? stream->args().word(P::streamId) : 0);
+    return !call_.is(Fn::cudnnBackendExecute) || !must_be_registered(call_);
   }
 
   std::string name(const Binding* binding) const {

@@ -1,6 +1,7 @@
 // Data pointers that cuDNN takes on trust, held against what the driver knows of them.
 #include <algorithm>
 
+#include "memory/registration.hpp"
 #include "model/rule.hpp"
 
 namespace explain {
@@ -130,17 +131,6 @@ Finding& blame(Finding& finding, const Pointer& pointer) {
   return pointer.described_by != nullptr ? finding.blame(pointer.described_by->id) : finding;
 }
 
-// Memory that is allocated during stream capture is unknown to the driver until the graph runs.
-bool must_be_registered(const Call& call) {
-  const Gpu* gpu = call.environment().gpu();
-  const Description* handle = call.descriptor(P::handle);
-  if (gpu == nullptr || gpu->reads_pageable_memory || (call.has(P::handle) && handle == nullptr))
-    return false;
-  const SavedCall* set_stream = handle != nullptr ? handle->setter(Fn::cudnnSetStream) : nullptr;
-  return !call.environment().may_be_capturing(set_stream != nullptr ? set_stream->args().word(P::streamId)
-                                                                    : call.word(P::stream));
-}
-
 bool is_in_host_memory(const Call& call, const Pointer& pointer) {
   char byte = 0;
   return call.environment().memory_reader()(&byte, to_pointer(pointer.address), 1);
@@ -180,6 +170,20 @@ void misaligned_pointer(Check& call) {
             "check for an offset that is counted in bytes where elements were meant. When one allocation is "
             "split "
             "into buffers, start each at a multiple of 16 bytes.");
+  });
+}
+
+// Some kernels load several elements at once. cuDNN then checks, but doesn't say which pointer it means.
+void insufficient_alignment(Check& call) {
+  constexpr Word enough = 16;
+  if (call.status()->code() != CUDNN_STATUS_BAD_PARAM_MISALIGNED_POINTER) return;
+  for_each_pointer(call, [&](const Pointer& p) {
+    if (p.address % enough == 0) return;
+    blame(call.reject("cuDNN finds a pointer misaligned, and `{}` lies {} past a multiple of {}",
+                      p.param.name(), counted(static_cast<int64_t>(p.address % enough), "byte"), enough),
+          p)
+        .help("start the data at a multiple of {} bytes; a slice that starts elsewhere needs a copy.",
+              enough);
   });
 }
 
@@ -263,6 +267,8 @@ constexpr Rule rules[] = {
     hazard("buffer-underrun", "A negative stride reaches before the start of the allocation.", underrun),
     hazard("foreign-memory", "A data pointer is on another GPU than the handle, without peer access.",
            foreign_memory, Evidence::manual),
+    {"insufficient-alignment", "A data pointer is less aligned than the chosen kernel needs.",
+     on_any<Role::data, Role::buffer>, insufficient_alignment, Stage::diagnosis},
 };
 
 }  // namespace

@@ -150,7 +150,9 @@ std::string describe(const Description& description) {
     if (call.status().ok() && !values.empty()) parts.push_back(std::move(values));
   }
   if (!parts.empty()) return join(parts);
-  return description.is_filled() ? text("filled by {}", function(description.filled_by()).name) : "never set";
+  if (description.is_filled()) return text("filled by {}", function(description.filled_by()).name);
+  return description.calls().empty() ? "never set"
+                                     : text("made by {}", function(description.calls().back().id()).name);
 }
 
 }  // namespace explain

@@ -3,29 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "model/backend_schema.hpp"
 #include "model/text.hpp"
 
 namespace explain::repro {
 namespace {
-
-constexpr std::pair<int32_t, Enum> attribute_enumerations[] = {
-    {CUDNN_TYPE_DATA_TYPE, Enum::DataType},
-    {CUDNN_TYPE_CONVOLUTION_MODE, Enum::ConvolutionMode},
-    {CUDNN_TYPE_HEUR_MODE, Enum::BackendHeurMode},
-    {CUDNN_TYPE_KNOB_TYPE, Enum::BackendKnobType},
-    {CUDNN_TYPE_NAN_PROPOGATION, Enum::NanPropagation},
-    {CUDNN_TYPE_POINTWISE_MODE, Enum::PointwiseMode},
-    {CUDNN_TYPE_GENSTATS_MODE, Enum::GenStatsMode},
-    {CUDNN_TYPE_BN_FINALIZE_STATS_MODE, Enum::BnFinalizeStatsMode},
-    {CUDNN_TYPE_REDUCTION_OPERATOR_TYPE, Enum::ReduceTensorOp},
-    {CUDNN_TYPE_TENSOR_REORDERING_MODE, Enum::BackendTensorReordering},
-    {CUDNN_TYPE_RESAMPLE_MODE, Enum::ResampleMode},
-    {CUDNN_TYPE_PADDING_MODE, Enum::PaddingMode},
-    {CUDNN_TYPE_SIGNAL_MODE, Enum::SignalMode},
-    {CUDNN_TYPE_NORM_MODE, Enum::BackendNormMode},
-    {CUDNN_TYPE_NORM_FWD_PHASE, Enum::BackendNormFwdPhase},
-    {CUDNN_TYPE_RNG_DISTRIBUTION, Enum::RngDistribution},
-};
 
 template <class Spell>
 std::string each_of(std::string_view element_type, const Array& values, Spell spell) {
@@ -109,8 +91,8 @@ std::string attribute_literal(int64_t attribute_type, const Array& values, Versi
         return text("{{{}, {}}}", integer_literal(values[i]), integer_literal(values.denominator(i)));
       });
     default:
-      for (const auto& [type, enumeration] : attribute_enumerations) {
-        if (type == attribute_type) return enumerators_literal(enumeration, values, version);
+      if (const Enum enumeration = enumeration_of_elements(attribute_type); enumeration != Enum::none) {
+        return enumerators_literal(enumeration, values, version);
       }
       return integers_literal("int32_t", values);
   }

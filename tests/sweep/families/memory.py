@@ -5,6 +5,7 @@ from ..notation import (
     FLOAT,
     HALF,
     HANDLE,
+    NHWC,
     ONE,
     ONE_F64,
     ZERO,
@@ -21,6 +22,7 @@ from ..notation import (
     scales,
     tensor,
 )
+from ._convolution import FORWARD, TYPES, Layer, run
 
 SHAPE, BYTES = [5, 5, 9, 9], 8100
 NOWHERE = 0x300000000000
@@ -52,11 +54,22 @@ def normalize(batch_stride, offset=0):
     ]
 
 
+def convolve_int8(offset, channels=32, types="int8"):
+    layer = Layer(x=(2, channels, 8, 8), w=(channels, channels, 3, 3), types=TYPES[types], layouts=(NHWC,) * 3)
+    return [*layer.set_up(), run(FORWARD, "IMPLICIT_PRECOMP_GEMM").having(x=Dev("x", offset=offset))]
+
+
 def lengths(array):
     return [cudnn.SetRNNDataDescriptor(D("x"), FLOAT, "CUDNN_RNN_DATA_LAYOUT_SEQ_MAJOR_UNPACKED", 5, 2, 8, array, None)]
 
 
 CASES = {
+    **{
+        f"{types}-{channels}-channels-at-{offset}": convolve_int8(offset, channels, types)
+        for types in ("int8", "int8-float")
+        for channels in (8, 32)
+        for offset in (1, 4, 16)
+    },
     "lengths-on-device": lengths(Dev("lengths", ints=(5, 5))),
     "beta-on-device": forward(beta=Dev("beta")),
     "double-for-float": forward(alpha=ONE_F64, beta=ZERO_F64),
@@ -78,6 +91,7 @@ EXAMPLES = [
         forward(x=Dev("x", offset=4)),
         [forward(x=Dev("x", offset=16))],
     ),
+    Example("insufficient-alignment", convolve_int8(1), convolve_int8(16)),
     Example("buffer-overrun", forward(y=Dev("y", BYTES // 4)), forward(y=Dev("y", BYTES))),
     Example("buffer-underrun", normalize(-405), normalize(405)),
     Example(

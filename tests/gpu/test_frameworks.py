@@ -42,7 +42,7 @@ MISTAKES = {
     ),
     "bias": (
         "torch.cudnn_convolution_relu(r(2,6,8,8), r(4,6,3,3), r(3), [1,1], [0,0], [1,1], 1)",
-        [r"\b3\b", r"\b4\b", "broadcast"],
+        ["the bias has 3 channels", "output has 4"],
     ),
     "attention": (ATTENTION, ["70,?000", "65,?535"]),
 }

@@ -49,6 +49,7 @@ void pointwise_operands(const Pointwise& op) {
   if (missing.empty() || (missing.size() == op.operands().size() && !op.call().has_failed())) return;
   std::vector<std::string> lacking;
   std::vector<std::string> all;
+  lacking.reserve(missing.size());
   for (const int64_t attribute : missing) lacking.emplace_back(find_backend_attribute(attribute)->noun);
   for (const int64_t attribute : op.operands()) all.push_back(short_attribute_name(attribute));
   Finding& finding =

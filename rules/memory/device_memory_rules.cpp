@@ -89,7 +89,7 @@ struct Pointer {
 template <class Visit>
 void for_each_pointer(const Call& call, Visit visit) {
   const auto params = call.function().params();
-  int measured_descriptor = -1;  // neighbours often share one
+  const Param* measured_descriptor = nullptr;  // neighbours often share one
   Footprint described;
   for (int i = 0; i < static_cast<int>(params.size()); ++i) {
     const Param& param = params[i];
@@ -99,8 +99,8 @@ void for_each_pointer(const Call& call, Visit visit) {
     if (param.role == Role::buffer) {
       footprint = {0, static_cast<int64_t>(std::min<Word>(call.word_at(param.related), saturated)), 2};
     } else if (related != nullptr) {
-      if (measured_descriptor != param.related) described = footprint_of(call.descriptor(related->id));
-      measured_descriptor = param.related;
+      if (measured_descriptor != related) described = footprint_of(call.descriptor(related->id));
+      measured_descriptor = related;
       footprint = described;
     } else if (param.id != P::colBuffer) {
       footprint.alignment = std::max<int64_t>(footprint.alignment, 2);  // the rest hold floating-point values

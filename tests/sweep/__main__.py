@@ -96,7 +96,7 @@ def main():
     parser.add_argument("--reports", action="store_true")
     parser.add_argument("--seconds", type=float, default=3600, help="record: stop after this long")
     parser.add_argument("--out", type=Path, default=runs.RECORDINGS, help="record: the folder to write to")
-    options = parser.parse_args()
+    options = parser.parse_intermixed_args()
     sys.exit(commands[options.command](options))
 
 

@@ -24,11 +24,10 @@ def load() -> Measured:
     return measured
 
 
-def summarize(seen: set[str], misuse: str) -> str:
+def summarize(seen: set[str]) -> str:
     if len(seen) <= 1:
         return next(iter(seen), "unknown")
-    # A descriptor that was never set may be uninitialized, so getting away with it is luck.
-    if "ignored" in seen and not (misuse == "unset" and "crash" in seen):
+    if "ignored" in seen:
         return "depends"
     # Never harmless. Where one configuration crashes and another is rejected, speaking first covers both.
     return "crash" if seen == {"crash", "fault"} else "harmful"
@@ -36,6 +35,4 @@ def summarize(seen: set[str], misuse: str) -> str:
 
 def outcomes(measured: Measured, function: Function, param: Param, misuse: str) -> list[str]:
     """An enumerator of `Outcome` for each major release."""
-    return [
-        summarize(measured.get((f"{function.name}.{param.name}", misuse, major), set()), misuse) for major in MAJORS
-    ]
+    return [summarize(measured.get((f"{function.name}.{param.name}", misuse, major), set())) for major in MAJORS]

@@ -1298,7 +1298,7 @@
 {Fn::cudnnRNNSetClip_v9, P::clipMode, Misuse::bad_enumerator, {Outcome::unknown, Outcome::unknown, Outcome::ignored}},
 {Fn::cudnnReduceTensor, P::handle, Misuse::null, {Outcome::unknown, Outcome::unknown, Outcome::rejected}},
 {Fn::cudnnReduceTensor, P::reduceTensorDesc, Misuse::null, {Outcome::unknown, Outcome::unknown, Outcome::crash}},
-{Fn::cudnnReduceTensor, P::reduceTensorDesc, Misuse::unset, {Outcome::unknown, Outcome::unknown, Outcome::harmful}},
+{Fn::cudnnReduceTensor, P::reduceTensorDesc, Misuse::unset, {Outcome::unknown, Outcome::unknown, Outcome::depends}},
 {Fn::cudnnReduceTensor, P::indices, Misuse::null, {Outcome::unknown, Outcome::unknown, Outcome::depends}},
 {Fn::cudnnReduceTensor, P::workspace, Misuse::null, {Outcome::unknown, Outcome::unknown, Outcome::fault}},
 {Fn::cudnnReduceTensor, P::alpha, Misuse::null, {Outcome::unknown, Outcome::unknown, Outcome::rejected}},

@@ -54,7 +54,7 @@ def normalize(batch_stride, offset=0):
     ]
 
 
-def convolve_int8(offset, channels=32, types="int8"):
+def convolve_int8(offset, channels=32, types="int8-float"):
     layer = Layer(x=(2, channels, 8, 8), w=(channels, channels, 3, 3), types=TYPES[types], layouts=(NHWC,) * 3)
     return [*layer.set_up(), run(FORWARD, "IMPLICIT_PRECOMP_GEMM").having(x=Dev("x", offset=offset))]
 

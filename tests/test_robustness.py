@@ -81,5 +81,5 @@ def test_ten_million_cycles_take_bounded_memory():
 
 
 @unsanitized
-def test_a_million_distinct_failures_take_bounded_memory():
-    assert int(survive("failures", log="/dev/null", json="").stdout) < 32 * 1024
+def test_100000_distinct_failures_take_bounded_memory():
+    assert int(survive("failures", log="/dev/null", json="").stdout) < 8 * 1024

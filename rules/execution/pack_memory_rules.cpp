@@ -26,7 +26,7 @@ class PackInspection {
     if (binding.is_unused) return;
     if (binding.is_by_value) return scalar(binding, pointer);
     if (pointer == 0) return;  // cuDNN rejects this
-    if (!buffer(&binding, pointer, call_.environment().allocation(pointer), binding.bytes)) return;
+    if (!buffer(&binding, pointer, allocations_.of(pointer), binding.bytes)) return;
     const int64_t alignment = std::min(binding.alignment, widest_access);
     if (!binding.is_read_in_vectors || alignment <= 0 || pointer % static_cast<Word>(alignment) == 0) return;
     warn(misaligned_pointer, &binding,
@@ -41,14 +41,12 @@ class PackInspection {
 
   void workspace(Word pointer) {
     const int64_t needed = pointer != 0 ? execution_.workspace_needed(call_).value_or(0) : 0;
-    if (needed > 0) buffer(nullptr, pointer, call_.environment().allocation(pointer), needed);
+    if (needed > 0) buffer(nullptr, pointer, allocations_.of(pointer), needed);
   }
 
  private:
   void scalar(const Binding& binding, Word pointer) {
-    // Asking the driver about host memory is slow, and a scalar is nearly always there.
-    char byte = 0;
-    if (pointer != 0 && is_near(pointer, &byte)) return;
+    if (call_.environment().is_host_readable(pointer, 1)) return;
     const auto allocation = pointer != 0 ? call_.environment().allocation(pointer) : std::nullopt;
     if (pointer != 0 && (!allocation || allocation->type != Type::device)) return;
     warn(scalar_pointer, &binding,
@@ -57,9 +55,6 @@ class PackInspection {
         .note("cuDNN reads such a scalar on the host, and may crash the process.")
         .help("pass the address of a host variable, or clear CUDNN_ATTR_TENSOR_IS_BY_VALUE.");
   }
-
-  // Within a megabyte above our own frame lies this thread's stack.
-  static bool is_near(Word pointer, const void* local) { return pointer - to_word(local) < Word{1} << 20U; }
 
   // Returns whether it is sound. `binding` is null for the workspace.
   bool buffer(const Binding* binding, Word pointer, const std::optional<Allocation>& allocation,
@@ -103,6 +98,7 @@ class PackInspection {
 
   Check& call_;
   const Execution& execution_;
+  AllocationsOfCall allocations_{call_};
 };
 
 void pack_memory(Check& call) {

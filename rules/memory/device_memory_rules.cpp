@@ -91,6 +91,7 @@ void for_each_pointer(const Call& call, Visit visit) {
   const auto params = call.function().params();
   const Param* measured_descriptor = nullptr;  // neighbours often share one
   Footprint described;
+  AllocationsOfCall allocations(call);
   for (int i = 0; i < static_cast<int>(params.size()); ++i) {
     const Param& param = params[i];
     if (!param.is_device_memory() || call.word_at(i) == 0 || is_unused(call, param)) continue;
@@ -105,7 +106,7 @@ void for_each_pointer(const Call& call, Visit visit) {
     } else if (param.id != P::colBuffer) {
       footprint.alignment = std::max<int64_t>(footprint.alignment, 2);  // the rest hold floating-point values
     }
-    if (const auto allocation = call.environment().allocation(call.word_at(i))) {
+    if (const auto allocation = allocations.of(call.word_at(i))) {
       visit(Pointer{param, related, call.word_at(i), footprint, *allocation});
     }
   }

@@ -102,7 +102,7 @@ void Interception::explain(Status status, std::vector<Finding>& findings) {
   // Diagnoses call into cuDNN, which an unsound descriptor could crash.
   if (findings.empty() && !is_irregular_) run(plan_, Stage::diagnosis, check);
   if (findings.empty() && warned_ != nullptr) {
-    remember_reason(warned_->front(), status);
+    reporter.remember_reason(warned_->front(), status);
     if (reporter.point_back(warned_->front(), check)) reporter.act_on_error();
     return;
   }
@@ -114,7 +114,7 @@ void Interception::explain(Status status, std::vector<Finding>& findings) {
     return finding.prediction == Prediction::refused_choice;
   };
   if (!std::all_of(findings.begin(), findings.end(), is_choice)) std::erase_if(findings, is_choice);
-  remember_reason(findings.front(), status);
+  reporter.remember_reason(findings.front(), status);
   bool has_error = false;
   for (Finding& finding : findings) {
     if (finding.quotes_cudnn && !cudnn_text.empty()) finding.note("cuDNN says: {}", cudnn_text);

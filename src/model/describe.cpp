@@ -124,6 +124,7 @@ std::string describe_argument(const Args& call, int index) {
 
 std::string describe_arguments(const Args& call) {
   std::vector<std::string> items;
+  items.reserve(call.function().param_count);
   for (int i = 0; i < call.function().param_count; ++i) {
     items.push_back(text("{}={}", call.function().params()[i].name(), describe_argument(call, i)));
   }

@@ -26,7 +26,7 @@ struct GraphSummary {
   const Binding* find(int64_t uid) const;
 
   // Null where the graph is not fully known.
-  static std::shared_ptr<const GraphSummary> of(const Description& graph);
+  static std::shared_ptr<const GraphSummary> of(const Description& description);
 };
 
 }  // namespace explain

@@ -41,6 +41,7 @@ class Object {
   std::atomic<Object*> next{nullptr};
   std::atomic<uint16_t> tag{0};
   std::atomic<bool> garbled{false};
+  std::atomic<Fn> filled_by{Fn::count_};  // if that was the last change
   std::atomic<int32_t> subtype{0};        // the description's, readable without the lock
   std::atomic<uint32_t> revision{0};      // counts changes, to notice one during another thread's call
   std::atomic<Site> changed_at{nullptr};  // the last setter, or the destruction

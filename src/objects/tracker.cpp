@@ -12,6 +12,7 @@ constexpr auto relaxed = std::memory_order_relaxed;
 
 void note_change(Object& object, Site site) {
   object.changed_at.store(site, relaxed);
+  object.filled_by.store(Fn::count_, relaxed);
   object.revision.store(object.revision.load(relaxed) + 1, relaxed);
 }
 
@@ -59,6 +60,7 @@ void Tracker::created(const Args& call, int index, Site site, Status status) {
   object->description.reset(kind, address, subtype, site, context);
   object->tag.store(static_cast<uint16_t>(kind) | tag::never_set, relaxed);
   object->subtype.store(subtype, relaxed);
+  object->filled_by.store(Fn::count_, relaxed);
   object->garbled.store(false, relaxed);
   object->end_write();
 }
@@ -94,8 +96,14 @@ void Tracker::keep_children(SavedCall& saved) {
 }
 
 void Tracker::filled(Object& object, Fn function, Site site, Origin origin) {
+  // PyTorch has one descriptor filled thousands of times a step. Its values are read back when needed, so
+  // once will do.
+  const bool is_repeat =
+      object.changed_at.load(relaxed) == site && object.filled_by.load(relaxed) == function;
+  if (is_repeat && origin.description == nullptr) return;
   edit(object, site, 0,
        [&](Description& description) { description.mark_filled(function, site, std::move(origin)); });
+  object.filled_by.store(function, relaxed);
 }
 
 // cuDNN has handed out this address as a live object, so our memory of its destruction is out of date.

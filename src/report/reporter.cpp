@@ -176,7 +176,8 @@ void Reporter::finish() {
   for (const std::string& line : repeats_.take_summary()) log_.write(text("cudnn-explain: {}\n", line));
 }
 
-void remember_reason(const Finding& finding, Status status) {
+void Reporter::remember_reason(const Finding& finding, Status status) const {
+  if (!settings_.error_string) return;
   ThreadNotes& notes = ThreadNotes::mine();
   notes.explained_status = status;
   notes.reason = text("[{}] {}", finding.rule, finding.headline);

@@ -35,6 +35,8 @@ class Reporter {
   bool report(Level severity, const Finding& finding, const Call& call);
   // cuDNN has rejected a call that `warning` was written about.
   bool point_back(const Finding& warning, const Call& call);
+  // Keeps the reason for this thread's failure, where the error strings are to have it.
+  void remember_reason(const Finding& finding, Status status) const;
   // Does what ON_ERROR asks, once all findings of a call are out.
   void act_on_error() const;
 
@@ -66,8 +68,5 @@ class Reporter {
   std::set<std::string> introduced_;  // the copies of cuDNN that a report has named
   std::map<uint64_t, Report> deferred_;
 };
-
-// Keeps the reason for this thread's failure, for the error strings.
-void remember_reason(const Finding& finding, Status status);
 
 }  // namespace explain

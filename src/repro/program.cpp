@@ -100,7 +100,7 @@ std::string Program::unknown(Word address, Kind kind, std::string_view wanted_na
   if (kind == Kind::none || find_by_role(Role::object_created, kind).first->param_count > 1) return "nullptr";
   Description blank;
   blank.reset(kind, address, 0, nullptr);
-  const std::string name = described(blank, wanted_name, false);
+  std::string name = described(blank, wanted_name, false);
   written_.erase(&blank);
   return name;
 }

@@ -168,9 +168,10 @@ void many_cycles() {
   });
 }
 
+template <int Count>
 void many_failures() {
   print_growth([] {
-    for (int i = 1; i <= 1000000; ++i) cycle(-i);
+    for (int i = 1; i <= Count; ++i) cycle(-i);
   });
 }
 
@@ -212,13 +213,20 @@ void reused_addresses() {
 
 int main(int argc, char** argv) {
   const std::map<std::string, void (*)()> circumstances = {
-      {"fail-once", fail_once},           {"threads", many_threads},
-      {"racing-setters", racing_setters}, {"fork", fork_while_reporting},
-      {"processes", many_processes},      {"exit", during_exit},
-      {"closed-stderr", closed_stderr},   {"broken-pipe", stderr_without_reader},
-      {"small-stack", small_stack},       {"cycles", many_cycles},
-      {"failures", many_failures},        {"repeats", repeats},
-      {"wild-counts", wild_counts},       {"reused-addresses", reused_addresses},
+      {"fail-once", fail_once},
+      {"threads", many_threads},
+      {"racing-setters", racing_setters},
+      {"fork", fork_while_reporting},
+      {"processes", many_processes},
+      {"exit", during_exit},
+      {"closed-stderr", closed_stderr},
+      {"broken-pipe", stderr_without_reader},
+      {"small-stack", small_stack},
+      {"cycles", many_cycles},
+      {"failures", many_failures<100000>},
+      {"million-failures", many_failures<1000000>},  // too slow for every run        {"repeats", repeats},
+      {"wild-counts", wild_counts},
+      {"reused-addresses", reused_addresses},
   };
   require(argc == 2);
   circumstances.at(argv[1])();

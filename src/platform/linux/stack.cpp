@@ -1,6 +1,7 @@
 #include <cxxabi.h>
 #include <dlfcn.h>
 #include <elf.h>
+#include <link.h>
 #include <unwind.h>
 
 #include <cstdlib>
@@ -121,19 +122,7 @@ _Unwind_Reason_Code take_frame(_Unwind_Context* context, void* data) {
   return walk.sites.size() < walk.most ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 
-}  // namespace
-
-std::vector<Site> native_stack(Site site, size_t most) {
-  const ForkGate gate;
-  Walk walk{site, most, {}};
-  walk.sites.reserve(most);
-  _Unwind_Backtrace(take_frame, &walk);
-  if (walk.sites.empty()) walk.sites.push_back(site);
-  return walk.sites;
-}
-
-std::vector<Frame> symbolize(Site site) {
-  const ForkGate gate;
+std::vector<Frame> find_frames(Site site) {
   static auto* const symbolizer = new Symbolizer;
   const Word inside_call = to_word(site) - 1;  // a return address may lie on the next line
   const auto module = module_at(to_pointer(inside_call));
@@ -151,6 +140,50 @@ std::vector<Frame> symbolize(Site site) {
     frame.offset = to_word(site) - module->bias;
   }
   return frames;
+}
+
+// After a dlclose an address may belong to other code.
+uint64_t unloads_so_far() {
+  uint64_t count = 0;
+  dl_iterate_phdr(
+      [](dl_phdr_info* info, size_t, void* result) {
+        *static_cast<uint64_t*>(result) = info->dlpi_subs;
+        return 1;
+      },
+      &count);
+  return count;
+}
+
+}  // namespace
+
+std::vector<Site> native_stack(Site site, size_t most) {
+  const ForkGate gate;
+  Walk walk{site, most, {}};
+  walk.sites.reserve(most);
+  _Unwind_Backtrace(take_frame, &walk);
+  if (walk.sites.empty()) walk.sites.push_back(site);
+  return walk.sites;
+}
+
+std::vector<Frame> symbolize(Site site) {
+  constexpr size_t most_cached = 1024;
+  struct Cache {
+    std::mutex mutex;
+    uint64_t unloads = 0;
+    std::map<Site, std::vector<Frame>> frames;
+  };
+  const ForkGate gate;
+  static auto* const cache = new Cache;
+  const uint64_t unloads = unloads_so_far();
+  {
+    const std::lock_guard lock(cache->mutex);
+    if (cache->unloads != unloads || cache->frames.size() >= most_cached) cache->frames.clear();
+    cache->unloads = unloads;
+    if (const auto known = cache->frames.find(site); known != cache->frames.end()) return known->second;
+  }
+  std::vector<Frame> frames = find_frames(site);
+  const std::lock_guard lock(cache->mutex);
+  return cache->frames[site] = std::move(frames);
 }
 
 }  // namespace explain::platform

@@ -24,7 +24,8 @@ std::optional<Prediction> prediction_for(const Check& call, const Param& param, 
       // Every call that was measured rejects these.
       const bool is_required =
           misuse == Misuse::bad_enumerator ||
-          (misuse == Misuse::null && (param.kind == Kind::handle || param.role == Role::scale));
+          (misuse == Misuse::null &&
+           (param.kind == Kind::handle || param.kind == Kind::backend || param.role == Role::scale));
       return is_required && call.has_failed() ? std::optional(Prediction::rejected) : std::nullopt;
     }
     default:

@@ -121,7 +121,8 @@ void attention_heads(const Attention& op) {
 
 void attention_extras(const Attention& op) {
   const auto scale = op.port(CUDNN_ATTR_OPERATION_SDPA_FWD_SCALEDESC);
-  if (scale && !scale->is_by_value) op.is_single(scale);
+  if (scale && (scale->is_by_value || op.is_single(scale)) && op.call().has_failed())
+    op.has_rank(scale, attention_rank, "each of size 1");
   if (!op.output_fits()) return;
   op.has_shape(op.port(CUDNN_ATTR_OPERATION_SDPA_FWD_STATSDESC), op.q->dims.with(head_size, 1),
                "batch, heads, query sequence, 1", *op.q);

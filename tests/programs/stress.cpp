@@ -224,7 +224,8 @@ int main(int argc, char** argv) {
       {"small-stack", small_stack},
       {"cycles", many_cycles},
       {"failures", many_failures<100000>},
-      {"million-failures", many_failures<1000000>},  // too slow for every run        {"repeats", repeats},
+      {"million-failures", many_failures<1000000>},  // too slow for every run
+      {"repeats", repeats},
       {"wild-counts", wild_counts},
       {"reused-addresses", reused_addresses},
   };

@@ -17,6 +17,7 @@ BAD_ENUMERATOR = 999
 RANDOM_CASES = 25  # for each scenario
 DATA_TYPES = [f"CUDNN_DATA_{t}" for t in "FLOAT DOUBLE HALF BFLOAT16 INT8 INT32 UINT8 INT8x4 INT64".split()]  # noqa: SIM905
 ENUMERATION_OF = {member: list(members) for members in API.enums.values() for member in members}
+ENUMERATOR_SINCE = {name: e.since for members in API.enums.values() for name, e in members.items()}
 # A change to these makes it another call, not a wrong one.
 SELECTORS = {"cudnnBackendAttributeName_t", "cudnnBackendDescriptorType_t"}
 
@@ -141,11 +142,17 @@ def example_cases(family, example):
     return [Case(f"{family}/example/{example.rule}/{name}", family, tuple(steps), "example") for name, steps in named]
 
 
+def oldest_release_with(steps):
+    """The first major release that has every enumerator of a scenario."""
+    values = [v for step in steps for arg in step.args for v in (arg if isinstance(arg, list) else [arg])]
+    return max((ENUMERATOR_SINCE[value] for value in values if isinstance(value, str)), default=0)
+
+
 def cases_of(family, seed=0):
     module = module_of(family)
     found = []
     for name, steps in getattr(module, "SCENARIOS", {}).items():
-        since = getattr(module, "SINCE", {}).get(name, 0)
+        since = max(getattr(module, "SINCE", {}).get(name, 0), oldest_release_with(steps))
         found += [replace(case, since=since) for case in variations(family, name, steps, seed)]
     for name, steps in getattr(module, "CASES", {}).items():
         found.append(Case(f"{family}/{name}", family, tuple(steps), "written"))

@@ -40,6 +40,7 @@ FORWARD, BACKWARD = activations()
 
 
 EXAMPLES = [
+    Example("omitted-descriptor", SCENARIOS["backward"][1:], SCENARIOS["backward"]),
     softmaxes()[0].example("operand-shape-mismatch", [32, 10, 1, 1], y=[64, 10, 1, 1]),
     FORWARD.example("operand-stride-sign", SHAPE, x="backwards"),
     Example(

@@ -61,6 +61,7 @@ def example(rule, wrong, right, *helped):
 
 
 EXAMPLES = [
+    Example("null-buffer", [*SCENARIOS["data"][:-1], SCENARIOS["data"][-1].having(workSpace=None)], SCENARIOS["data"]),
     Example(
         "conv-output-shape",
         upsampled(41, 3),

@@ -10,6 +10,14 @@ NEW_POINTERS = cudnn.CreateFusedOpsVariantParamPack(f.POINTERS, f.CONV_STATS)
 
 SCENARIOS = {name: f.FUSIONS[name].steps for name in ("conv", "finalize-inference")} | {
     "constants": [tensor("x", f.X), NEW_CONSTANTS, f.set_constant("XDESC", D("x")), GET_CONSTANT],
+    "life-cycle": [
+        NEW_CONSTANTS,
+        NEW_POINTERS,
+        cudnn.CreateFusedOpsPlan(f.PLAN, f.CONV_STATS),
+        cudnn.DestroyFusedOpsPlan(f.PLAN),
+        cudnn.DestroyFusedOpsVariantParamPack(f.POINTERS),
+        cudnn.DestroyFusedOpsConstParamPack(f.CONSTANTS),
+    ],
     "pointers": [NEW_POINTERS, f.set_variant("PTR_XDATA", None), GET_POINTER],
 }
 

@@ -3,8 +3,8 @@
 #include <dlfcn.h>
 #include <stdio.h>
 
-int puts(const char* text) {
+int puts(const char* s) {
   int (*next)(const char*) = (int (*)(const char*))dlsym(RTLD_NEXT, "puts");
   fputs(next == puts ? "found itself: " : "passed on: ", stdout);
-  return next == puts ? 0 : next(text);
+  return next == puts ? 0 : next(s);
 }

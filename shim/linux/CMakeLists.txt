@@ -12,8 +12,12 @@ add_library(cudnn_explain SHARED ${portable_sources} ${sources} stubs.S exports.
 target_include_directories(cudnn_explain PRIVATE ..)
 target_link_libraries(cudnn_explain PRIVATE explain_core explain_rules)
 # A shared libstdc++ would pin the system's copy, and break plug-ins that bring a newer one.
+# A sanitizer needs the shared one: it must intercept the guards of local statics, or it takes them for races.
+if(NOT CUDNN_EXPLAIN_SANITIZE)
+  target_link_options(cudnn_explain PRIVATE -static-libstdc++ -static-libgcc)
+endif()
 # nodelete: our stubs outlive any dlclose.
-target_link_options(cudnn_explain PRIVATE -static-libstdc++ -static-libgcc
+target_link_options(cudnn_explain PRIVATE
   LINKER:--exclude-libs,ALL LINKER:--gc-sections LINKER:-z,nodelete
   LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map)
 set_target_properties(cudnn_explain PROPERTIES

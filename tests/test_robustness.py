@@ -32,9 +32,7 @@ def test_threads_that_race_on_one_descriptor():
     assert survive("racing-setters").findings == []
 
 
-@pytest.mark.skipif(
-    SANITIZER == "address", reason="AddressSanitizer's allocator can deadlock in a child of a threaded process"
-)
+@pytest.mark.skipif(bool(SANITIZER), reason="sanitizers don't support a fork in a process with threads")
 def test_fork_while_another_thread_reports():
     children = [f for f in survive("fork", log="/dev/null").findings if channels(f) == 77]
     assert len({finding["process"] for finding in children}) == 40

@@ -59,8 +59,8 @@ std::string Library::read_error_text() {
   return {buffer.get(), strnlen(buffer.get(), capacity)};
 }
 
-// Reading clears the text, so it is kept for the program. Since we read after every failure, what we find
-// here is never left over from an earlier one.
+// Reading clears the text, so it is kept for the program. We read after every failure, so what we find is
+// never an earlier failure's; a successful call that tried engines or algorithms can still have left it.
 std::string Library::take_error_text() {
   const std::string found = read_error_text();
   if (!found.empty()) ThreadNotes::mine().unread_cudnn_text = found;

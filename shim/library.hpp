@@ -17,8 +17,11 @@ class Library : public Cudnn {
   // The real function; null where this release lacks it. Once it has been asked, `engine` and `major` are
   // set.
   void* function(Fn id) noexcept {
-    void* known = functions_[static_cast<size_t>(id)].load(std::memory_order_acquire);
+    void* known = known_function(id);
     return known != nullptr ? known : first_use(id);
+  }
+  void* known_function(Fn id) const {
+    return functions_[static_cast<size_t>(id)].load(std::memory_order_acquire);
   }
   // Null where calls are only forwarded: at level `off`, and for a release that we don't support.
   Engine* engine() const { return engine_.load(std::memory_order_relaxed); }

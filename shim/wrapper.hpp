@@ -1,8 +1,9 @@
-// The one wrapper that every entry point goes through, on every platform.
+// The wrapper that every entry point goes through, on every platform.
 #pragma once
 
 #include <type_traits>
 
+#include "engine/shortcut.hpp"
 #include "error_strings.hpp"
 #include "library.hpp"
 
@@ -43,11 +44,11 @@ Result unavailable(const Library* library) {
 }
 
 template <class Result>
-struct Wrapper {
+struct GeneralWrapper {
   const Entry& entry;
 
   template <class... Parameters>
-  Result operator()(Parameters... arguments) const {
+  [[gnu::noinline]] Result operator()(Parameters... arguments) const {
     Library* library = entry.library;
     void* address = library != nullptr ? library->function(entry.function) : nullptr;
     if (address == nullptr) return unavailable<Result>(library);
@@ -81,5 +82,52 @@ struct Wrapper {
     }
   }
 };
+
+// For a frequent function. What is rare stays out of line, so that the rest is one short run of code.
+template <Fn F>
+struct ShortcutWrapper {
+  Entry entry;
+
+  template <class... Parameters>
+  [[gnu::always_inline, gnu::flatten]] int32_t operator()(Parameters... arguments) const {
+    Library* library = entry.library;
+    void* address = usually(library != nullptr) ? library->known_function(F) : nullptr;
+    if (!usually(address != nullptr))
+      return generally(library, entry.site, entry.frame, entry.active_frame, arguments...);
+    const auto real = reinterpret_cast<int32_t (*)(Parameters...)>(address);
+    Engine* engine = library->engine();
+    if (!usually(engine != nullptr) || !usually(entry.frame >= *entry.active_frame))
+      return real(arguments...);
+
+    Shortcut<F> call(*engine, *library, {pack(arguments)...}, entry.site);
+    if (!usually(call.before()))
+      return generally(library, entry.site, entry.frame, entry.active_frame, arguments...);
+    *entry.active_frame = entry.frame;
+    const int32_t status = real(arguments...);
+    if (!usually(status == 0) || !usually(call.after()))
+      hand_over(*library, entry.site, status, call.objects(), call.revisions(), arguments...);
+    *entry.active_frame = 0;
+    return status;
+  }
+
+ private:
+  template <class... Parameters>
+  [[gnu::cold, gnu::noinline]] static int32_t generally(Library* library, Site site, uintptr_t frame,
+                                                        uintptr_t* active_frame, Parameters... arguments) {
+    return GeneralWrapper<int32_t>{{library, site, frame, active_frame, F}}(arguments...);
+  }
+
+  template <class... Parameters>
+  [[gnu::cold, gnu::noinline]] static void hand_over(Library& library, Site site, int32_t status,
+                                                     auto objects, auto revisions, Parameters... arguments) {
+    const Word words[] = {pack(arguments)...};
+    Interception call(*library.engine(), library, library.major(), F, words, site);
+    call.resume(objects, revisions);
+    call.after(status);
+  }
+};
+
+template <Fn F, class Result>
+using Wrapper = std::conditional_t<is_frequent(F), ShortcutWrapper<F>, GeneralWrapper<Result>>;
 
 }  // namespace explain

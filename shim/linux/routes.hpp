@@ -17,12 +17,12 @@ struct Route {
 
 extern std::array<std::atomic<const Route*>, CUDNN_EXPLAIN_NODE_COUNT + CUDNN_EXPLAIN_SLOT_COUNT> routes;
 
-const Route& add_route(uint32_t entrance, Fn function, Site caller) noexcept;
+[[gnu::cold]] const Route& add_route(uint32_t entrance, Fn function, Site caller) noexcept;
 
 inline const Route& find_route(uint32_t entrance, Fn function, Site caller) noexcept {
   for (const Route* route = routes[entrance].load(std::memory_order_acquire); route != nullptr;
        route = route->next) {
-    if (to_word(caller) - route->low < route->size) return *route;
+    if (usually(to_word(caller) - route->low < route->size)) return *route;
   }
   return add_route(entrance, function, caller);
 }

@@ -19,16 +19,25 @@ namespace {
   const Route& route = find_route(cudnn_explain_thread.entrance, function, site);
   // One part of cuDNN calling another counts as nested even where we did not see the outer call.
   static constinit uintptr_t outermost = UINTPTR_MAX;
-  uintptr_t* active_frame = route.is_from_cudnn ? &outermost : &cudnn_explain_thread.active_frame;
+  uintptr_t* active_frame = usually(!route.is_from_cudnn) ? &cudnn_explain_thread.active_frame : &outermost;
   return {route.library, site, to_word(frame), active_frame, function};
 }
 
 }  // namespace
 
+// The frequent wrappers lie side by side, on as few pages as they can.
+#define CUDNN_FUNCTION(name, in7, in8, in9, Result, parameters, arguments) \
+  using Type_##name = Result parameters;
+#include "api/generated/functions.inc"
+#undef CUDNN_FUNCTION
+#define DECLARE_HOT(name) extern "C" [[gnu::hot, gnu::flatten]] Type_##name wrap_##name;
+CUDNN_EXPLAIN_FREQUENT_FUNCTIONS(DECLARE_HOT)
+#undef DECLARE_HOT
+
 #define CUDNN_FUNCTION(name, in7, in8, in9, Result, parameters, arguments)                        \
   extern "C" Result wrap_##name parameters {                                                      \
     const Entry entry = enter(Fn::name, __builtin_return_address(0), __builtin_frame_address(0)); \
-    return Wrapper<Result>{entry} arguments;                                                      \
+    return Wrapper<Fn::name, Result>{entry} arguments;                                            \
   }
 #include "api/generated/functions.inc"
 #undef CUDNN_FUNCTION

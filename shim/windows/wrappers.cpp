@@ -64,7 +64,7 @@ Word forward_undeclared(const char* name, Words... words) {
       }                                                                                  \
     arguments;                                                                           \
     const Entry entry{dll, CALL_SITE, to_word(STACK_POSITION), &active_frame, Fn::name}; \
-    return Wrapper<Result>{entry} arguments;                                             \
+    return Wrapper<Fn::name, Result>{entry} arguments;                                   \
   }
 #include "api/generated/functions.inc"
 #undef CUDNN_FUNCTION

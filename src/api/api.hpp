@@ -77,7 +77,7 @@ struct Param {
   int32_t limit;   // of an array: a larger count is not believed
 
   std::string_view name() const;
-  bool is_object() const { return role >= Role::object && role <= Role::object_destroyed; }
+  constexpr bool is_object() const { return role >= Role::object && role <= Role::object_destroyed; }
   bool is_device_memory() const { return role == Role::data || role == Role::buffer; }
 };
 

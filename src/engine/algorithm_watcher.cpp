@@ -6,6 +6,7 @@
 #include <atomic>
 
 #include "engine/watcher.hpp"
+#include "model/hash.hpp"
 
 namespace explain {
 namespace {
@@ -19,13 +20,9 @@ bool has_in_name(const Function& function, std::string_view word) {
 
 // The same for calls of one function on equal layers, whichever descriptors hold them. Never 0.
 uint64_t fingerprint(const Call& call) {
-  constexpr uint64_t multiplier = 0x9E3779B97F4A7C15;
   auto hash = static_cast<uint64_t>(call.function().id);
   const auto mix = [&hash](const Dims& values) {
-    for (const int64_t value : values) {
-      hash = (hash ^ static_cast<uint64_t>(value)) * multiplier;
-      hash ^= hash >> 32U;
-    }
+    for (const int64_t value : values) hash = mixed(hash, static_cast<uint64_t>(value));
   };
   for (const Param& param : call.function().params()) {
     if (const auto tensor = call.tensor(param.id)) {

@@ -3,12 +3,11 @@
 
 #include <bit>
 
+#include "engine/watched_environment.hpp"
 #include "objects/inspection.hpp"
 
 namespace explain {
 namespace {
-
-constexpr auto relaxed = std::memory_order_relaxed;
 
 // Whether `holds` is true of any parameter whose bit is set.
 template <class Predicate>
@@ -22,13 +21,17 @@ bool any_param(uint64_t bits, Predicate holds) {
 }  // namespace
 
 Engine::Engine(std::span<const Rules> rules, Environment& environment, Reporter& reporter)
-    : environment_(environment),
+    : driver_requests_(environment.driver_requests()),
+      tracker_(environment),
+      environment_(environment),
       reporter_(reporter),
       level_(reporter.settings().level),
-      tracker_(environment),
       watchers_(make_watchers()) {
   plans_.reserve(function_count);
-  for (const Function& function : all_functions()) plans_.push_back(Plan::make(function, rules, watchers_));
+  for (const Function& function : all_functions()) {
+    const Plan& plan = plans_.emplace_back(Plan::make(function, rules, watchers_));
+    has_shortcut_[static_cast<size_t>(function.id)] = level_ < Level::info && plan.allows_shortcut();
+  }
 }
 
 inline int32_t Interception::first_subtype() const {
@@ -56,11 +59,62 @@ void Interception::before() noexcept {
       ++i;
     }
     is_irregular_ = irregular || (plan_.has_rare_checks && fails_rare_check());
-    if (is_irregular_ || may_be_hazardous()) warn_of_hazards();
+    if (!is_irregular_ && plan_.keeps_verdicts) {
+      warn_unless_passed_before();
+    } else if (is_irregular_ || may_be_hazardous()) {
+      warn_of_hazards(engine_.environment_);
+    }
   } catch (...) {  // out of memory; the call goes on unchecked
   }
   if (plan_.effect == Plan::Effect::destroys_first && objects_[0] != nullptr)
     Tracker::destroying(*objects_[0], site_);
+}
+
+void Interception::resume(std::span<Object* const> objects, std::span<const uint32_t> revisions) noexcept {
+  objects_[0] = nullptr;
+  for (size_t i = 0; i < objects.size(); ++i)
+    objects_[i] = words_[plan_.objects[i].index] != 0 ? objects[i] : nullptr;
+  std::copy(revisions.begin(), revisions.end(), revisions_.begin());
+}
+
+CallKey Interception::key() const {
+  CallKey key(plan_.function->id, &cudnn_, engine_.driver_requests_.load(relaxed));
+  size_t slot = 0;
+  for (uint8_t i = 0; i < plan_.function->param_count; ++i) {
+    const bool is_object = slot < plan_.objects.size() && plan_.objects[slot].index == i;
+    const Object* object = is_object ? objects_[slot++] : nullptr;
+    object != nullptr ? key.add(*object) : key.add(words_[i]);
+  }
+  return key;
+}
+
+void Interception::add_factors(CallKey& key) const {
+  any_param(plan_.factors, [&](int i) {
+    key.add_factor(words_[i]);
+    return false;
+  });
+}
+
+bool Interception::can_keep_verdict() const {
+  for (size_t i = 0; i < plan_.objects.size(); ++i) {
+    const Object* object = objects_[i];
+    if (object != nullptr &&
+        (object->garbled.load(relaxed) || object->revision.load(relaxed) != revisions_[i]))
+      return false;
+  }
+  return !any_param(plan_.factors, [this](int i) {
+    return words_[i] != 0 && !engine_.environment_.is_host_readable(words_[i], sizeof(float));
+  });
+}
+
+void Interception::warn_unless_passed_before() {
+  const CallKey plain = key();
+  if (engine_.passed_.contains(plain, [this](CallKey& full) { add_factors(full); })) return;
+  WatchedEnvironment environment(engine_.environment_);
+  if (warn_of_hazards(environment) || !environment.answers_last() || !can_keep_verdict()) return;
+  CallKey full = plain;
+  add_factors(full);
+  engine_.passed_.insert(plain, full);
 }
 
 bool Interception::fails_rare_check() const {
@@ -79,8 +133,8 @@ bool Interception::has_unsound_element() const {
     const Array elements = copy.args().array_at(i);
     for (int64_t step = 0; step < elements.size(); ++step) {
       const Object* object = engine_.tracker_.find(static_cast<Word>(elements[step]));
-      if (object != nullptr &&
-          (object->tag.load(relaxed) & ~tag::never_set) != static_cast<uint16_t>(Kind::tensor)) {
+      if (object != nullptr && (object->tag.load(relaxed) & ~(tag::never_set | tag::described)) !=
+                                   static_cast<uint16_t>(Kind::tensor)) {
         return true;
       }
     }
@@ -129,10 +183,7 @@ void Interception::record(Status status) {
 }
 
 inline bool Interception::is_watched(Status status) const {
-  for (const Watcher* watcher : plan_.watchers) {
-    if (watcher->wants(args(), status, first_subtype())) return true;
-  }
-  return false;
+  return !plan_.watchers.empty() && plan_.is_watched(words_, status, first_subtype());
 }
 
 void Interception::notify_watchers(Status status, std::span<const Finding> findings) {

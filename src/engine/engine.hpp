@@ -1,6 +1,9 @@
 // Runs the rules around each call, and turns what they say and what cuDNN does into reports.
 #pragma once
 
+#include <bitset>
+
+#include "engine/passed_calls.hpp"
 #include "engine/plan.hpp"
 #include "objects/tracker.hpp"
 #include "report/reporter.hpp"
@@ -16,13 +19,19 @@ class Engine {
 
  private:
   friend class Interception;
+  template <Fn>
+  friend class Shortcut;
 
+  // What a shortcut reads comes first.
+  const std::atomic<uint64_t>& driver_requests_;
+  PassedCalls passed_;
+  std::bitset<function_count> has_shortcut_;
+  Tracker tracker_;
+  std::vector<Plan> plans_;
   Environment& environment_;
   Reporter& reporter_;
   const Level level_;
-  Tracker tracker_;
   std::vector<std::unique_ptr<Watcher>> watchers_;
-  std::vector<Plan> plans_;
 };
 
 // One call on its way through: `before`, the forwarding, then `after`.
@@ -38,6 +47,8 @@ class Interception {
         major_(major) {}
 
   void before() noexcept;
+  // In place of `before`, for a call that a shortcut has let through.
+  void resume(std::span<Object* const> objects, std::span<const uint32_t> revisions) noexcept;
   void after(int32_t returned) noexcept;
 
  private:
@@ -47,8 +58,12 @@ class Interception {
   bool fails_rare_check() const;
   bool may_be_hazardous() const;
   bool has_unsound_element() const;
-  void warn_of_hazards();
-  void examine(Status status);  // all that follows a call which is not plainly passing
+  CallKey key() const;
+  void add_factors(CallKey& key) const;
+  bool can_keep_verdict() const;
+  void warn_unless_passed_before();
+  bool warn_of_hazards(Environment& environment);  // whether there were any
+  void examine(Status status);                     // all that follows a call which is not plainly passing
   void explain(Status status, std::vector<Finding>& findings);
   void record(Status status);
   bool is_watched(Status status) const;

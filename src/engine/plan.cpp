@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "objects/object.hpp"
+#include "engine/frequent.hpp"
+#include "engine/passed_calls.hpp"
 
 namespace explain {
 namespace {
@@ -36,6 +37,20 @@ Plan::Effect effect_of(const Plan& plan) {
   return plan.objects[0].role == Role::object_set ? Plan::Effect::sets_first : Plan::Effect::other;
 }
 
+bool is_screened_by_shortcut(const Plan& plan) {
+  uint64_t tested = 0;
+  for (uint8_t i = 0; i < plan.function->param_count; ++i) {
+    if (is_required_pointer(plan.function->params()[i])) tested |= uint64_t{1} << i;
+  }
+  const uint64_t untested_nulls = plan.harmful_nulls & ~(tested & ~plan.paired_outputs);
+  if ((untested_nulls | plan.harmful_enumerators | plan.object_arrays | plan.returned_objects) != 0)
+    return false;
+  const auto& filters = plan.hazard_filters;
+  const bool sets_backend =
+      plan.effect == Plan::Effect::sets_first && plan.function->params()[0].kind == Kind::backend;
+  return filters.empty() || (sets_backend && std::count(filters.begin(), filters.end(), nullptr) == 0);
+}
+
 }  // namespace
 
 Plan Plan::make(const Function& function, std::span<const Rules> rules,
@@ -53,12 +68,14 @@ Plan Plan::make(const Function& function, std::span<const Rules> rules,
     if (param.role == Role::object_created) plan.created = i;
     if (param.role == Role::output && i > 0 && function.params()[i - 1].role == Role::object_filled)
       plan.paired_outputs |= bit;
+    if (CallKey::is_factor(param)) plan.factors |= bit;
     if (param.role == Role::object_array) plan.object_arrays |= bit;
     if (param.role == Role::object_returned) plan.returned_objects |= bit;
     if (is_harmful(function, param, Misuse::null)) plan.harmful_nulls |= bit;
     if (is_harmful(function, param, Misuse::bad_enumerator)) plan.harmful_enumerators |= bit;
   }
   plan.effect = effect_of(plan);
+  plan.keeps_verdicts = plan.computes && function.arrays == 0 && plan.effect == Effect::none;
   plan.has_rare_checks = (plan.paired_outputs | plan.harmful_enumerators | plan.object_arrays) != 0;
   for (const Rules family : rules) {
     for (const Rule& rule : family) {
@@ -73,6 +90,19 @@ Plan Plan::make(const Function& function, std::span<const Rules> rules,
     if (watcher->applies(function)) plan.watchers.push_back(watcher.get());
   }
   return plan;
+}
+
+bool Plan::is_watched(const Word* words, Status status, int32_t subtype) const {
+  for (const Watcher* watcher : watchers) {
+    if (watcher->wants(Args(*function, words), status, subtype)) return true;
+  }
+  return false;
+}
+
+bool Plan::allows_shortcut() const {
+  if (!is_frequent(function->id) || (!watchers.empty() && !shortcut_asks_watchers(function->id)))
+    return false;
+  return computes ? keeps_verdicts : is_screened_by_shortcut(*this);
 }
 
 }  // namespace explain

@@ -23,6 +23,9 @@ struct Plan {
                    std::span<const std::unique_ptr<Watcher>> watchers);
 
   const std::vector<const Rule*>& rules_at(Stage stage) const { return rules[static_cast<size_t>(stage)]; }
+  bool is_watched(const Word* words, Status status, int32_t subtype) const;
+  // False where the function has a check that shortcuts don't make.
+  bool allows_shortcut() const;
 
   const Function* function = nullptr;
   Effect effect = Effect::other;
@@ -32,9 +35,11 @@ struct Plan {
   uint64_t harmful_enumerators = 0;
   uint64_t paired_outputs = 0;  // may be null only together with the descriptor before them
   uint64_t object_arrays = 0;
+  uint64_t factors = 0;
   uint64_t returned_objects = 0;
-  int created = -1;       // the index of the parameter that receives a new object
-  bool computes = false;  // it works on device memory
+  int created = -1;             // the index of the parameter that receives a new object
+  bool computes = false;        // it works on device memory
+  bool keeps_verdicts = false;  // a `CallKey` covers all that its hazard rules can read
   std::array<std::vector<const Rule*>, 5> rules;
   std::vector<decltype(Rule::concerns)> hazard_filters;  // the distinct ones; null for a rule without
   std::vector<Watcher*> watchers;

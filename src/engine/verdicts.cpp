@@ -40,17 +40,16 @@ SavedCall Interception::safe_copy() const {
   return copy;
 }
 
-void Interception::warn_of_hazards() {
+bool Interception::warn_of_hazards(Environment& environment) {
   std::vector<Finding> findings;
   Inspection inspection(engine_.tracker_, cudnn_);
-  Check check(Call(args(), site_, std::nullopt, inspection, cudnn_, engine_.environment_), findings);
+  Check check(Call(args(), site_, std::nullopt, inspection, cudnn_, environment), findings);
   const int saved_errno = errno;
   if (is_irregular_) run(plan_, Stage::screened, check);
   run(plan_, Stage::hazard, check);
   errno = saved_errno;
-  if (findings.empty()) return;
   std::erase_if(findings, [](const Finding& finding) { return !finding.is_hazard(); });
-  if (findings.empty()) return;
+  if (findings.empty()) return false;
 
   const platform::ErrorStateGuard guard;
   const SavedCall copy = safe_copy();  // the report shows arrays, and the fault may be that one can't be read
@@ -62,6 +61,7 @@ void Interception::warn_of_hazards() {
   }
   if (has_error) engine_.reporter_.act_on_error();
   warned_ = new std::vector<Finding>(std::move(findings));
+  return true;
 }
 
 void Interception::examine(Status status) {

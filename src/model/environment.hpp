@@ -1,6 +1,7 @@
 // What a rule may ask about the world outside its call. Every answer is optional: none means "cannot check".
 #pragma once
 
+#include <atomic>
 #include <optional>
 #include <span>
 #include <string>
@@ -36,6 +37,7 @@ struct Allocation {
   uint64_t size = 0;
   int device = -1;
   Word context = 0;  // 0 for memory that belongs to no context: pools and virtual-memory mappings
+  bool lasts_until_request = false;  // it can't be freed without `driver_requests` growing
 };
 
 struct Gpu {
@@ -55,6 +57,8 @@ struct LoadedLibrary {
 class Environment {
  public:
   virtual std::optional<Allocation> allocation(Word pointer) = 0;
+  // Grows with each request of the driver to the operating system.
+  virtual const std::atomic<uint64_t>& driver_requests() = 0;
   virtual std::optional<bool> is_reachable(Word pointer) = 0;  // by kernels of the current context
   // Whether the CPU can read there. Quick for a page that it was lately asked about.
   virtual bool is_host_readable(Word address, size_t bytes) = 0;

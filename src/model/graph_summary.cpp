@@ -3,14 +3,10 @@
 #include <algorithm>
 
 #include "model/graph.hpp"
+#include "model/hash.hpp"
 
 namespace explain {
 namespace {
-
-uint64_t mixed(uint64_t hash, uint64_t value) {
-  hash = (hash ^ value) * 0x9e3779b97f4a7c15U;
-  return hash ^ hash >> 29U;
-}
 
 // Addresses, and the order in which attributes were set, don't count.
 uint64_t fingerprint_of(const Description* description) {

@@ -9,10 +9,10 @@ namespace explain {
 // When a rule runs. A passing call pays only for the first two.
 enum class Stage : uint8_t {
   // Before forwarding, once the quick screening has met a null, a bad enumerator or an unsound descriptor;
-  // and
-  // with the rejections.
+  // and with the rejections.
   screened,
-  // Before forwarding, always. It must be cheap, and its arrays are the program's own.
+  // Before forwarding, unless an equal computation has passed. It must be cheap, and its arrays are the
+  // program's own. Other host memory, scaling factors aside, it reads through the `memory_reader`.
   hazard,
   // Predicts a failure. It runs when cuDNN has failed, and at level `info` on every call, to notice a rule
   // that is too strict.
@@ -40,6 +40,7 @@ struct Rule {
   // A quick test of whether `check` could find anything. Neighbouring rules that share one pay for it once.
   bool (*gate)(const Call&) = nullptr;
   // Quicker still, for a hazard on a very frequent call. `subtype` is the first descriptor's, or -1.
+  // It is not asked about a variant pack that is given numbers or pointers, or is finalized.
   bool (*concerns)(const Args&, int32_t subtype) = nullptr;
 };
 

@@ -55,11 +55,16 @@ ObjectView Inspection::view(Word address) {
   if (first_count_ == first_.size() && rest_.size() == rest_.capacity()) rest_.reserve(2 * rest_.size() + 16);
   if (!object->try_read()) return {};
   Held& held = first_count_ < first_.size() ? first_[first_count_++] : rest_.emplace_back();
-  held = {address, object, &object->description};
-  if (object->description.is_filled() && object->kind() != Kind::backend && !object->is_destroyed()) {
-    Description& copy = *read_back_.emplace_back(std::make_unique<Description>(object->description));
-    read_back(cudnn_, copy);
-    held.description = &copy;
+  held = {address, object, object->description()};
+  const auto needs_read_back = [object](const Description& description) {
+    return description.is_filled() && object->kind() != Kind::backend && !object->is_destroyed();
+  };
+  if (held.description == nullptr || needs_read_back(*held.description)) {
+    Description& made =
+        held.description != nullptr ? made_.emplace_front(*held.description) : made_.emplace_front();
+    if (held.description == nullptr) object->describe(made);
+    if (needs_read_back(made)) read_back(cudnn_, made);
+    held.description = &made;
   }
   return view_of(held);
 }

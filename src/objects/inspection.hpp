@@ -1,5 +1,7 @@
 #pragma once
 
+#include <forward_list>
+
 #include "model/call.hpp"
 #include "objects/tracker.hpp"
 
@@ -30,7 +32,7 @@ class Inspection final : public ObjectSource {
   std::array<Held, 12> first_;  // enough for nearly every call, without allocating
   size_t first_count_ = 0;
   std::vector<Held> rest_;
-  std::vector<std::unique_ptr<Description>> read_back_;
+  std::forward_list<Description> made_;  // from journals, and from what cuDNN says of those it filled
   std::shared_ptr<const SavedCall> failed_create_;
 };
 

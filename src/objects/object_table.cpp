@@ -10,6 +10,7 @@ namespace explain {
 ObjectTable::ObjectTable()
     : buckets_(static_cast<std::atomic<Object*>*>(std::calloc(bucket_count, sizeof(std::atomic<Object*>)))) {
   if (buckets_ == nullptr) throw std::bad_alloc();
+  bucket(0).store(empty_.get());
 }
 
 ObjectTable::~ObjectTable() { std::free(buckets_); }
@@ -21,50 +22,58 @@ Object* ObjectTable::find_again(Word address) {
   return search(address);
 }
 
-Object* ObjectTable::claim_slowly(Word address) {
+Object* ObjectTable::unused_record() {
+  if (spare_.empty() && record_count_ >= limit_) forget_destroyed();
+  if (!spare_.empty() && spare_.back()->try_write()) {
+    Object* object = spare_.back();
+    spare_.pop_back();
+    return object;
+  }
+  if (record_count_ % block_size == 0) blocks_.push_back(std::make_unique<Block>());
+  Object& object = (*blocks_.back())[record_count_++ % block_size];
+  object.try_write();
+  return &object;
+}
+
+Object* ObjectTable::claim_slowly(Word address) noexcept try {
   const ForkGate gate;
   const std::lock_guard lock(mutex_);
   if (Object* known = search(address)) {
     if (known->try_write()) return known;
-    known->garbled = true;
+    known->garble();
     known->tag = 0;
     return nullptr;
   }
-  if (spare_.empty() && all_.size() >= limit_) forget_destroyed();
-  Object* object = nullptr;
-  if (!spare_.empty() && spare_.back()->try_write()) {
-    object = spare_.back();
-    spare_.pop_back();
-  } else {
-    object = all_.emplace_back(std::make_unique<Object>()).get();
-    object->try_write();
-  }
+  Object* object = unused_record();
   object->address.store(address, std::memory_order_relaxed);
   object->next.store(bucket(address).load(std::memory_order_relaxed), std::memory_order_release);
   bucket(address).store(object, std::memory_order_release);
   return object;
+} catch (...) {  // out of memory; the object stays unknown
+  return nullptr;
 }
 
 void ObjectTable::forget_destroyed() {
-  spare_.reserve(all_.size());
-  for (const auto& object : all_) {
+  spare_.reserve(record_count_);
+  for (size_t i = 0; i < record_count_; ++i) {
+    Object* object = &(*blocks_[i / block_size])[i % block_size];
     if (!object->is_destroyed() || !object->try_write()) continue;
     if (object->is_destroyed()) {
       std::atomic<Object*>* link = &bucket(object->address);
-      while (link->load() != object.get()) link = &link->load()->next;
+      while (link->load() != object) link = &link->load()->next;
       link->store(object->next.load(), std::memory_order_release);
       object->address = 0;
-      spare_.push_back(object.get());
+      spare_.push_back(object);
     }
     object->end_write();
   }
-  limit_ = 2 * (all_.size() - spare_.size()) + destroyed_margin;
+  limit_ = 2 * (record_count_ - spare_.size()) + destroyed_margin;
 }
 
 size_t ObjectTable::records() {
   const ForkGate gate;
   const std::lock_guard lock(mutex_);
-  return all_.size();
+  return record_count_;
 }
 
 }  // namespace explain

@@ -18,19 +18,29 @@ class ObjectTable {
   ObjectTable(const ObjectTable&) = delete;
   ObjectTable& operator=(const ObjectTable&) = delete;
 
-  // Null for an address that we never saw.
-  Object* find(Word address) {
-    Object* object = search(address);
-    if (object != nullptr || address == 0) return object;
-    return find_again(address);
+  // For address 0 it finds an empty record. It may miss one while another thread's creation makes the table
+  // reuse one.
+  Object* search(Word address) const {
+    Object* object = bucket(address).load(std::memory_order_acquire);
+    while (usually(object != nullptr) && !usually(object->address.load(relaxed) == address)) {
+      object = object->next.load(std::memory_order_acquire);
+    }
+    return object;
   }
 
-  // The record for a new object, locked for writing; null if it can't be locked now.
-  // cuDNN reuses addresses at once, so this seldom needs the table's lock.
-  Object* claim(Word address) {
+  // Null for an address that we never saw.
+  Object* find(Word address) {
+    if (address == 0) return nullptr;
     Object* object = search(address);
-    if (object != nullptr && object->try_write()) {
-      if (object->address.load(std::memory_order_relaxed) == address) return object;
+    return object != nullptr ? object : find_again(address);
+  }
+
+  // The record for a new object, locked for writing; null if it can't be locked or made now.
+  // cuDNN reuses addresses at once, so this seldom needs the table's lock.
+  Object* claim(Word address) noexcept {
+    Object* object = search(address);
+    if (usually(object != nullptr) && usually(object->try_write())) {
+      if (usually(object->address.load(relaxed) == address)) return object;
       object->end_write();
     }
     return claim_slowly(address);
@@ -40,28 +50,25 @@ class ObjectTable {
 
  private:
   static constexpr size_t bucket_count = size_t{1} << 20U;
+  static constexpr size_t block_size = 256;
+  using Block = std::array<Object, block_size>;
 
   // Neighbours in the heap get neighbouring buckets: few pages are touched, and threads keep to their own.
   std::atomic<Object*>& bucket(Word address) const {
     return buckets_[((address >> 6U) + (address >> 26U) * 0x9e3779b1U) & (bucket_count - 1)];
   }
 
-  Object* search(Word address) const {
-    if (address == 0) return nullptr;
-    Object* object = bucket(address).load(std::memory_order_acquire);
-    while (object != nullptr && object->address.load(std::memory_order_relaxed) != address) {
-      object = object->next.load(std::memory_order_acquire);
-    }
-    return object;
-  }
-
   Object* find_again(Word address);
-  Object* claim_slowly(Word address);
+  Object* claim_slowly(Word address) noexcept;
+  Object* unused_record();
   void forget_destroyed();
 
   std::atomic<Object*>* buckets_;
+  std::unique_ptr<Object> empty_ = std::make_unique<Object>();
   std::mutex mutex_;
-  std::vector<std::unique_ptr<Object>> all_;
+  // Records come in blocks, so that they neither scatter nor take the holes that cuDNN would reuse.
+  std::vector<std::unique_ptr<Block>> blocks_;
+  size_t record_count_ = 0;
   std::vector<Object*> spare_;
   size_t limit_ = destroyed_margin;
 };

@@ -8,32 +8,60 @@
 namespace explain {
 namespace {
 
-constexpr auto relaxed = std::memory_order_relaxed;
-
-void note_change(Object& object, Site site) {
-  object.changed_at.store(site, relaxed);
-  object.filled_by.store(Fn::count_, relaxed);
-  object.revision.store(object.revision.load(relaxed) + 1, relaxed);
-}
-
 bool may_have_children(const Args& setter) {
   if (setter.is(Fn::cudnnBackendSetAttribute))
     return setter.integer(P::attributeType) == CUDNN_TYPE_BACKEND_DESCRIPTOR;
   return !setter.has(P::tensorDesc) && !setter.is(Fn::cudnnBackendFinalize);
 }
 
-// Runs `change` on the description if nobody else is using it, and keeps the tag in step.
+// Programs make these anew for each call, with the same contents. What a plan needs, only cuDNN knows.
+bool is_comparable(const Description& description) {
+  if (description.is_filled()) return false;
+  if (description.kind() == Kind::backend)
+    return description.subtype() == CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR;
+  return description.kind() < Kind::fused_const_pack;
+}
+
+uint64_t hash_of_contents(const Description& description) {
+  uint64_t hash = description.context();
+  for (const SavedCall& saved : description.calls()) {
+    const Args call = saved.args();
+    hash = mixed(mixed(hash, static_cast<uint64_t>(saved.id())),
+                 static_cast<uint64_t>(saved.status().returned()));
+    for (int i = 0; i < call.function().param_count; ++i) {
+      const Param& param = call.function().params()[i];
+      if (param.limit > 0) {
+        const Array values = call.array_at(i);
+        for (int64_t at = 0; at < values.size(); ++at) hash = mixed(hash, static_cast<uint64_t>(values[at]));
+      } else if (const Description* child = saved.child(param.id)) {
+        hash = mixed(hash, hash_of_contents(*child));
+      } else if (param.role != Role::object_set) {
+        hash = mixed(hash, call.word_at(i));
+      }
+    }
+  }
+  return hash;
+}
+
+// Runs `change` on the description if nobody else is using it, and keeps the rest of the record in step.
 template <class Change>
 void edit(Object& object, Site site, uint16_t never_set, Change change) {
-  note_change(object, site);
-  if (!object.try_write()) return object.garbled.store(true, relaxed);
-  try {
-    change(object.description);
-  } catch (const std::bad_alloc&) {
-    object.garbled.store(true, relaxed);
+  if (!object.try_write()) {
+    object.note_change(site);
+    return object.garble();
   }
-  const uint16_t kept = object.tag.load(relaxed) & (tag::kind_mask | tag::destroyed | never_set);
-  object.tag.store(kept | (object.description.has_failed_setter() ? tag::failed_setter : 0), relaxed);
+  try {
+    Description& description = object.edit_description();
+    object.note_change(site);
+    change(description);
+    const uint16_t kept =
+        object.tag.load(relaxed) & (tag::kind_mask | tag::destroyed | tag::described | never_set);
+    object.tag.store(kept | (description.has_failed_setter() ? tag::failed_setter : 0), relaxed);
+    const bool compares = is_comparable(description) && !object.garbled.load(relaxed);
+    object.fingerprint.store(compares ? hash_of_contents(description) : object.identity(), relaxed);
+  } catch (const std::bad_alloc&) {
+    object.garble();
+  }
   object.end_write();
 }
 
@@ -53,16 +81,9 @@ void Tracker::created(const Args& call, int index, Site site, Status status) {
   const Word address = to_word(*to_pointer<void*>(call.word_at(index)));
   const Kind kind = call.function().params()[index].kind;
   const Word context = kind == Kind::handle ? environment_.current_context().value_or(0) : 0;
-  Object* object = address != 0 ? table_.claim(address) : nullptr;
-  if (object == nullptr) return;
   // The only other argument of a creator that has a subtype is that subtype.
   const auto subtype = static_cast<int32_t>(call.function().param_count == 2 ? call.word_at(1 - index) : 0);
-  object->description.reset(kind, address, subtype, site, context);
-  object->tag.store(static_cast<uint16_t>(kind) | tag::never_set, relaxed);
-  object->subtype.store(subtype, relaxed);
-  object->filled_by.store(Fn::count_, relaxed);
-  object->garbled.store(false, relaxed);
-  object->end_write();
+  start(address, kind, subtype, site, context);
 }
 
 void Tracker::set(Object& object, const Args& call, Site site, Status status) {
@@ -96,21 +117,16 @@ void Tracker::keep_children(SavedCall& saved) {
 }
 
 void Tracker::filled(Object& object, Fn function, Site site, Origin origin) {
-  // PyTorch has one descriptor filled thousands of times a step. Its values are read back when needed, so
-  // once will do.
-  const bool is_repeat =
-      object.changed_at.load(relaxed) == site && object.filled_by.load(relaxed) == function;
-  if (is_repeat && origin.description == nullptr) return;
+  if (origin.description == nullptr && fill_quickly(object, function, site)) return;
   edit(object, site, 0,
        [&](Description& description) { description.mark_filled(function, site, std::move(origin)); });
-  object.filled_by.store(function, relaxed);
 }
 
 // cuDNN has handed out this address as a live object, so our memory of its destruction is out of date.
 void Tracker::returned(Word address) {
   Object* object = find(address);
   if (object == nullptr || !object->is_destroyed()) return;
-  object->garbled.store(true, relaxed);
+  object->garble();
   object->tag.store(0, relaxed);
 }
 
@@ -136,15 +152,14 @@ void Tracker::read_out(const Args& get_attribute, Site site) {
 
 void Tracker::destroying(Object& object, Site site) {
   if (object.is_destroyed()) return;
-  note_change(object, site);
-  const bool locked = object.try_write();
-  if (locked) object.description.forget_calls();
-  object.tag.store((object.tag.load(relaxed) & tag::kind_mask) | tag::destroyed, relaxed);
-  if (locked) object.end_write();
+  mark_destroyed(object, site);
+  if (!object.has(tag::described) || !object.try_write()) return;
+  object.edit_description().forget_calls();
+  object.end_write();
 }
 
 void Tracker::survived_destruction(Object& object) {
-  object.garbled.store(true, relaxed);
+  object.garble();
   object.tag.store(0, relaxed);
 }
 
@@ -153,8 +168,9 @@ void Tracker::name(Word address, std::string_view name) {
   std::string copy(name.substr(0, longest));
   Object* object = find(address);
   if (object == nullptr || !object->try_write()) return;
-  object->description.set_name(std::move(copy));
-  object->end_write();
+  const std::unique_ptr<Object, void (*)(Object*)> unlock(object,
+                                                          [](Object* locked) { locked->end_write(); });
+  object->edit_description().set_name(std::move(copy));
 }
 
 Snapshot Tracker::snapshot(Word address) {
@@ -162,7 +178,10 @@ Snapshot Tracker::snapshot(Word address) {
   if (object == nullptr || object->is_destroyed() || object->garbled.load(relaxed) || !object->try_read())
     return {};
   const std::unique_ptr<Object, void (*)(Object*)> unlock(object, [](Object* locked) { locked->end_read(); });
-  return std::make_shared<const Description>(object->description);
+  if (const Description* own = object->description()) return std::make_shared<const Description>(*own);
+  auto made = std::make_shared<Description>();
+  object->describe(*made);
+  return made;
 }
 
 std::shared_ptr<const SavedCall> Tracker::failed_create() {

@@ -12,11 +12,35 @@ class Tracker {
       : environment_(environment), reader_(environment.memory_reader()) {}
 
   Object* find(Word address) { return table_.find(address); }
+  // For a null pointer, an empty record. Only `find` is sure of a miss.
+  Object* find_quickly(Word address) const { return table_.search(address); }
+
+  // The record of an object that cuDNN has just made.
+  void start(Word address, Kind kind, int32_t subtype, Site site, Word context = 0) noexcept {
+    Object* object = usually(address != 0) ? table_.claim(address) : nullptr;
+    if (!usually(object != nullptr)) return;
+    object->start(kind, subtype, site, context);
+    object->end_write();
+  }
+  // Its values are read back when needed, so there is next to nothing to note. False if it is described.
+  static bool fill_quickly(Object& object, Fn function, Site site) {
+    const uint16_t tag = object.tag.load(relaxed);
+    if (!usually((tag & tag::described) == 0)) return false;
+    object.note_change(site, function);
+    object.tag.store(tag & ~tag::never_set, relaxed);
+    object.fingerprint.store(object.identity(), relaxed);
+    return true;
+  }
+  static void mark_destroyed(Object& object, Site site) {
+    object.note_change(site);
+    object.tag.store((object.tag.load(relaxed) & (tag::kind_mask | tag::described)) | tag::destroyed,
+                     relaxed);
+  }
 
   // Each records one parameter's part in a call that cuDNN has answered.
   void created(const Args& call, int index, Site site, Status status);
   void set(Object& object, const Args& call, Site site, Status status);
-  void filled(Object& object, Fn function, Site site, Origin origin = {});
+  static void filled(Object& object, Fn function, Site site, Origin origin = {});
   void returned(Word address);
   void read_out(const Args& get_attribute, Site site);
 

@@ -34,6 +34,10 @@ bool read_memory(void* to, const void* from, size_t bytes);
 void* cuda_driver_symbol(const char* name);
 std::vector<LoadedLibrary> cudnn_libraries();
 
+// From now on, adds one to `count` before each request of the CUDA driver to the operating system. False
+// where that can't be arranged. Call it once.
+bool count_driver_requests(std::atomic<uint64_t>& count);
+
 struct Frame {
   std::string function;  // empty if unknown
   std::string file;      // empty without debug info

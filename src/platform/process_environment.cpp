@@ -39,7 +39,8 @@ enum PointerAttribute : int {
   is_managed = 8,
   ordinal = 9,
   start = 11,
-  size = 12
+  size = 12,
+  pool = 17
 };
 enum MemoryType : unsigned { no_memory = 0, host_memory = 1 };
 enum DeviceAttribute : int { capability_major = 75, capability_minor = 76, pageable_memory_access = 88 };
@@ -84,8 +85,12 @@ class ProcessEnvironment final : public Environment {
                  : managed != 0        ? Allocation::Type::managed
                  : type == host_memory ? Allocation::Type::pinned
                                        : Allocation::Type::device;
+    // The count must have been running when the driver answered.
+    found.lasts_until_request = is_mapped_on_its_own(found, pointer) && was_counting_requests();
     return found;
   }
+
+  const std::atomic<uint64_t>& driver_requests() override { return requests_; }
 
   std::optional<bool> is_reachable(Word pointer) override {
     if (current_context().value_or(0) == 0) return std::nullopt;
@@ -136,6 +141,24 @@ class ProcessEnvironment final : public Environment {
   std::string where(Site site) override { return short_location(platform::symbolize(site).front()); }
 
  private:
+  // Freeing whole pages of the GPU takes a request. The driver hands out smaller pieces, and those of its
+  // stream-ordered pools, from memory that it keeps.
+  bool is_mapped_on_its_own(const Allocation& allocation, Word pointer) {
+    constexpr Word gpu_page = 2 << 20;
+    if (allocation.type != Allocation::Type::device || (allocation.start | allocation.size) % gpu_page != 0)
+      return false;
+    Word its_pool = 0;
+    return allocation.context != 0 || (pointer_attribute_(&its_pool, pool, pointer) && its_pool == 0);
+  }
+
+  bool was_counting_requests() {
+    if (is_counting_.load(std::memory_order_acquire)) return true;
+    if (!has_tried_counting_.load(std::memory_order_relaxed) && !has_tried_counting_.exchange(true)) {
+      is_counting_ = platform::count_driver_requests(requests_);
+    }
+    return false;
+  }
+
   template <class T, class Function, class... Inputs>
   static std::optional<T> answer(Function& function, Inputs... inputs) {
     T value{};
@@ -153,6 +176,9 @@ class ProcessEnvironment final : public Environment {
   DriverFunction<int*> driver_version_{"cuDriverGetVersion"};
   DriverFunction<int*> device_count_{"cuDeviceGetCount"};
   std::array<std::atomic<const Gpu*>, 64> gpus_{};
+  std::atomic<uint64_t> requests_{0};
+  std::atomic<bool> has_tried_counting_{false};
+  std::atomic<bool> is_counting_{false};
 };
 
 // Never constructed or destroyed at run time, so it works from any static constructor or destructor.

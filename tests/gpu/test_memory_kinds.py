@@ -45,6 +45,38 @@ def test_valid_memory_is_silent(kind):
     assert (result.stdout, result.stderr) == ("0\n", "")
 
 
-def test_freed_memory():
-    script = SCRIPT.format("cuda.cuMemAlloc_v2(ref(data), size); cuda.cuMemFree_v2(data); scale()")
-    assert run(sys.executable, "-c", script, cudnn(9)).rules == ["dangling-pointer"]
+MAPPED = """
+properties, access, memory = (C.c_int * 8)(1, 0, 1), (C.c_int * 3)(1, 0, 3), C.c_uint64()
+assert cuda.cuMemAddressReserve(ref(data), size, C.c_size_t(0), None, C.c_uint64(0)) == 0
+assert cuda.cuMemCreate(ref(memory), size, properties, C.c_uint64(0)) == 0
+assert cuda.cuMemMap(data, size, C.c_size_t(0), memory, C.c_uint64(0)) == 0
+assert cuda.cuMemSetAccess(data, size, access, C.c_size_t(1)) == 0
+"""
+KEEPING_POOL = """
+pool = C.c_void_p(); cuda.cuDeviceGetDefaultMemPool(ref(pool), 0)
+assert cuda.cuMemPoolSetAttribute(pool, 4, ref(C.c_uint64(1 << 40))) == 0
+pooled()
+"""
+ALLOCATE_AND_FREE = {
+    "plain": ("cuda.cuMemAlloc_v2(ref(data), size)", "cuda.cuMemFree_v2(data)"),
+    "pooled": (KEEPING_POOL, "cuda.cuMemFreeAsync(data, stream)"),
+    "of-a-graph": ("capture(pooled); launch()", "cuda.cuMemFreeAsync(data, stream)"),
+    "mapped": (MAPPED, "cuda.cuMemUnmap(data, size)"),
+}
+
+
+@pytest.mark.parametrize(
+    ("kind", "size"), [(k, s) for k in ALLOCATE_AND_FREE for s in (4096, 2 << 20) if (k, s) != ("mapped", 4096)]
+)
+def test_freeing_ends_a_kept_verdict(kind, size):
+    allocate, free = ALLOCATE_AND_FREE[kind]
+    steps = [
+        f"size = C.c_size_t({size}); factor = C.c_float(2)",
+        allocate,
+        "def same(): cudnn.cudnnScaleTensor(handle, tensor, data, ref(factor)); cuda.cuCtxSynchronize()",
+        "for _ in range(5): same()",
+        f"assert {free} == 0; cuda.cuCtxSynchronize(); print('freed', file=sys.stderr, flush=True); same()",
+    ]
+    result = run(sys.executable, "-c", SCRIPT.format("\n".join(steps)), cudnn(9))
+    assert result.stderr.startswith("freed\n")
+    assert result.rules == ["dangling-pointer"]

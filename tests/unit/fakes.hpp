@@ -24,11 +24,13 @@ class FakeCudnn final : public Cudnn {
 class FakeEnvironment final : public Environment {
  public:
   std::optional<Allocation> allocation(Word pointer) override {
+    ++questions;
     for (const Allocation& known : allocations) {
       if (pointer - known.start < known.size) return known;
     }
     return Allocation();
   }
+  const std::atomic<uint64_t>& driver_requests() override { return requests; }
   std::optional<bool> is_reachable(Word /*pointer*/) override { return has_peer_access; }
   bool is_host_readable(Word address, size_t bytes) override {
     std::vector<char> scratch(bytes);
@@ -46,6 +48,8 @@ class FakeEnvironment final : public Environment {
 
   static constexpr Word context = 0xc0de;
   std::vector<Allocation> allocations;
+  std::atomic<uint64_t> requests{0};
+  int questions = 0;  // about allocations
   Gpu device{0, 9, 0, false, "GPU"};
   bool is_capturing = false;
   bool has_peer_access = false;

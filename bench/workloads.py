@@ -1,0 +1,116 @@
+"""The steps that are timed. Run as a program, it times them on request."""
+
+from __future__ import annotations
+
+import ctypes
+import gc
+import sys
+import threading
+import time
+from collections.abc import Callable
+from statistics import median
+from typing import Any
+
+from modes import BUILD
+
+Step = Callable[[], Any]
+
+
+def training(model: Any, batch: Any, autotune: bool = False) -> Step:
+    import torch
+
+    model, batch = model.cuda(), batch.cuda()
+    optimizer = torch.optim.SGD(model.parameters(), lr=1e-6)
+
+    def step() -> None:
+        torch.backends.cudnn.benchmark = autotune
+        optimizer.zero_grad()
+        output = model(batch)
+        (output[0] if isinstance(output, tuple) else output).mean().backward()
+        optimizer.step()
+        torch.cuda.synchronize()
+
+    return step
+
+
+def resnet50(batch: int) -> Step:
+    import torch
+    import torchvision
+
+    return training(torchvision.models.resnet50(), torch.randn(batch, 3, 224, 224))
+
+
+def lstm() -> Step:
+    import torch
+
+    return training(torch.nn.LSTM(64, 128, 2, bidirectional=True), torch.randn(20, 8, 64))
+
+
+def mobilenet_autotuning() -> Step:
+    """Every step autotunes: PyTorch keeps its choices for each thread, and each step has a new one."""
+    import torch
+    import torchvision
+
+    step = training(torchvision.models.mobilenet_v2().half(), torch.randn(8, 3, 224, 224).half(), autotune=True)
+
+    def step_with_backward_pass_here() -> None:
+        with torch.autograd.set_multithreading_enabled(False):
+            step()
+
+    def step_on_new_thread() -> None:
+        thread = threading.Thread(target=step_with_backward_pass_here)
+        thread.start()
+        thread.join()
+
+    return step_on_new_thread
+
+
+def jax_convolutions() -> Step:
+    import jax
+    import jax.numpy as jnp
+
+    def loss(weights: Any, x: Any) -> Any:
+        for _ in range(8):
+            x = jnp.tanh(jax.lax.conv(x, weights, (1, 1), "SAME"))
+        return x.mean()
+
+    gradient, arguments = jax.jit(jax.grad(loss)), (jnp.ones((32, 32, 3, 3)), jnp.ones((1, 32, 28, 28)))
+    return lambda: gradient(*arguments).block_until_ready()
+
+
+WORKLOADS: dict[str, Callable[[], Step]] = {
+    "resnet50-batch1": lambda: resnet50(1),
+    "resnet50-batch64": lambda: resnet50(64),
+    "lstm": lstm,
+    "mobilenet-autotuning": mobilenet_autotuning,
+    "jax-conv": jax_convolutions,
+}
+
+
+def milliseconds(step: Step) -> float:
+    start = time.perf_counter()
+    step()
+    return (time.perf_counter() - start) * 1000
+
+
+def serve() -> None:
+    """For each line `NAME COUNT ROUTE`, prints the median time of that many steps. `direct` goes round the shim."""
+    steps: dict[str, Step] = {}
+    rebind = ctypes.CDLL(str(BUILD / "bench/librebind.so"))
+    rebind.use_shim.restype = ctypes.c_bool
+    has_bindings = False
+    for name, count, route in map(str.split, sys.stdin):
+        if name not in steps:
+            steps[name], has_bindings = WORKLOADS[name](), False
+            gc.freeze()
+        if route == "direct":
+            has_bindings = has_bindings or rebind.find_bindings() > 0
+            if not has_bindings or not rebind.use_shim(False):
+                sys.exit("can't take the shim out of the way")
+        times = [milliseconds(steps[name]) for _ in range(int(count))]
+        rebind.use_shim(True)
+        print(median(times or [0]), flush=True)
+
+
+if __name__ == "__main__":
+    serve()

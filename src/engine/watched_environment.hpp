@@ -1,0 +1,48 @@
+#pragma once
+
+#include "model/environment.hpp"
+
+namespace explain {
+
+// Passes the rules' questions on, and notes whether every answer holds until the driver's next request.
+class WatchedEnvironment final : public Environment {
+ public:
+  explicit WatchedEnvironment(Environment& real) : real_(real) {}
+
+  bool answers_last() const { return answers_last_; }
+
+  std::optional<Allocation> allocation(Word pointer) override {
+    const auto found = real_.allocation(pointer);
+    answers_last_ &= found && found->lasts_until_request;
+    return found;
+  }
+  // A call's key has the first four bytes of each scaling factor.
+  bool is_host_readable(Word address, size_t bytes) override {
+    const bool is_readable = real_.is_host_readable(address, bytes);
+    answers_last_ &= is_readable && bytes <= sizeof(float);
+    return is_readable;
+  }
+  const std::atomic<uint64_t>& driver_requests() override { return passing().driver_requests(); }
+  std::optional<bool> is_reachable(Word pointer) override { return passing().is_reachable(pointer); }
+  const Gpu* gpu() override { return passing().gpu(); }
+  std::optional<Word> current_context() override { return passing().current_context(); }
+  std::optional<Word> context_of_stream(Word stream) override { return passing().context_of_stream(stream); }
+  bool may_be_capturing(Word stream) override { return passing().may_be_capturing(stream); }
+  std::optional<int> driver_version() override { return passing().driver_version(); }
+  std::optional<int> device_count() override { return passing().device_count(); }
+  std::vector<LoadedLibrary> cudnn_libraries() override { return passing().cudnn_libraries(); }
+  MemoryReader memory_reader() override { return passing().memory_reader(); }
+  std::string where(Site site) override { return passing().where(site); }
+
+ private:
+  // For an answer that may be another one next time.
+  Environment& passing() {
+    answers_last_ = false;
+    return real_;
+  }
+
+  Environment& real_;
+  bool answers_last_ = true;
+};
+
+}  // namespace explain

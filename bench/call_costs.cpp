@@ -2,8 +2,9 @@
 #include <benchmark/benchmark.h>
 #include <cuda_runtime_api.h>
 #include <cudnn.h>
-#include <malloc.h>
+#include <unistd.h>
 
+#include <fstream>
 #include <vector>
 
 namespace {
@@ -42,16 +43,21 @@ void variant_pack_cycle(benchmark::State& state) {
 }
 BENCHMARK(variant_pack_cycle);
 
-size_t heap_bytes() { return mallinfo2().uordblks + mallinfo2().hblkhd; }
+size_t resident_bytes() {
+  size_t mapped = 0;
+  size_t resident = 0;
+  std::ifstream("/proc/self/statm") >> mapped >> resident;
+  return resident * static_cast<size_t>(getpagesize());
+}
 
 // Sets the same 1,000 descriptors, spread among all the live ones.
 void set_among_live(benchmark::State& state) {
   constexpr size_t in_use = 1000;
   std::vector<cudnnTensorDescriptor_t> live(static_cast<size_t>(state.range(0)));
-  const size_t before = heap_bytes();
+  const size_t before = resident_bytes();
   for (auto& tensor : live) tensor = new_tensor();
   state.counters["bytes_each"] =
-      static_cast<double>(heap_bytes() - before) / static_cast<double>(live.size());
+      static_cast<double>(resident_bytes() - before) / static_cast<double>(live.size());
   std::vector<cudnnTensorDescriptor_t> used(in_use);
   for (size_t i = 0; i < in_use; ++i) used[i] = live[i * (live.size() / in_use)];
   for (size_t i = 0; state.KeepRunning(); ++i) set(used[i % in_use]);

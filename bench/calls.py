@@ -54,9 +54,7 @@ def main() -> None:
                     sizes[mode] = row["bytes_each"]
     print_table(times, "ns")
     if sizes:
-        print(
-            f"\nHeap for each live tensor descriptor, beyond cuDNN's own: {sizes['default'] - sizes['bare']:.0f} bytes"
-        )
+        print(f"Each live tensor descriptor adds {sizes['default'] - sizes['bare']:.0f} bytes")
     added = median(start_up("default") - start_up("bare") for _ in range(300))
     print(f"Preloading adds {added * 1000:.2f} ms and {resident_kib('default') - resident_kib('bare')} KiB")
 

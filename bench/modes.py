@@ -29,10 +29,17 @@ def ratio(times: list[float], bare: list[float]) -> str:
     return f"{median(ratios):.3f} ({medians[25]:.3f} to {medians[974]:.3f})"
 
 
+def print_rows(header: list[str], rows: list[list[str]]) -> None:
+    for cells in [header, ["---"] * len(header), *rows]:
+        print(f"| {' | '.join(cells)} |", flush=True)
+    print()
+
+
 def print_table(times: dict[str, dict[str, list[float]]], unit: str) -> None:
     """`times` has, for each benchmark and mode, a time for each round."""
     others = [mode for mode in MODES if mode != "bare"]
-    print(f"| Benchmark | bare, {unit} | {' | '.join(others)} |\n" + "|---" * (2 + len(others)) + "|")
+    rows = []
     for name, by_mode in times.items():
         cells = [ratio(by_mode[mode], by_mode["bare"]) if by_mode.get(mode) else "" for mode in others]
-        print(f"| {name} | {median(by_mode['bare']):.4g} | {' | '.join(cells)} |", flush=True)
+        rows.append([name, f"{median(by_mode['bare']):.5g}", *cells])
+    print_rows(["Benchmark", f"bare, {unit}", *others], rows)

@@ -1,132 +1,109 @@
-"""Whole PyTorch and JAX steps on a GPU. Processes of each mode stay alive and take turns, so drift hits all alike."""
+"""Whole PyTorch and JAX steps on a GPU. Processes of each mode stay alive and take turns, so drift hits all alike.
+
+Two processes can differ by more than the shim costs, so those with the shim also pair each step with one in which
+their calls go straight to cuDNN.
+"""
 
 from __future__ import annotations
 
 import argparse
-import os
 import random
-import subprocess
-import sys
+import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
 from statistics import median
-from typing import Any
 
-from modes import MODES, environment, print_table
+from modes import print_rows, print_table, ratio
+from worker import CORES, Worker
 
-STEPS_IN_A_TURN = {"resnet50-batch1": 3, "resnet50-batch64": 1, "lstm": 9, "jax-conv": 21}
-FIRST_STEP = "mobilenet-first-step"
-
-
-def torch_step(name: str) -> Callable[[], Any]:
-    import torch
-    import torchvision
-
-    torch.backends.cudnn.benchmark = name == FIRST_STEP
-    if name == "lstm":
-        model, batch = torch.nn.LSTM(64, 128, 2, bidirectional=True), torch.randn(20, 8, 64)
-    elif name == FIRST_STEP:
-        model, batch = torchvision.models.mobilenet_v2().half(), torch.randn(8, 3, 224, 224).half()
-    else:
-        model, batch = torchvision.models.resnet50(), torch.randn(int(name.split("batch")[1]), 3, 224, 224)
-    model, batch = model.cuda(), batch.cuda()
-    optimizer = torch.optim.SGD(model.parameters(), lr=1e-6)
-
-    def step() -> None:
-        optimizer.zero_grad()
-        output = model(batch)
-        (output[0] if name == "lstm" else output).mean().backward()
-        optimizer.step()
-        torch.cuda.synchronize()
-
-    return step
+PAIRS_IN_A_TURN = {"resnet50-batch1": 8, "resnet50-batch64": 4, "lstm": 24, "jax-conv": 48}
+UNPAIRED = {"jax-conv"}  # JAX keeps what dlsym gave it, where we can't rebind it
+WARM_UP = "ssssss"  # until the framework's allocator repeats itself
+LOGGED_ROUNDS = 3
 
 
-def jax_step() -> Callable[[], Any]:
-    import jax
-    import jax.numpy as jnp
-
-    def loss(weights: Any, x: Any) -> Any:
-        for _ in range(8):
-            x = jnp.tanh(jax.lax.conv(x, weights, (1, 1), "SAME"))
-        return x.mean()
-
-    gradient, arguments = jax.jit(jax.grad(loss)), (jnp.ones((32, 32, 3, 3)), jnp.ones((1, 32, 28, 28)))
-    return lambda: gradient(*arguments).block_until_ready()
+@dataclass
+class Times:
+    calls: int = 0
+    turns: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
+    pairs: dict[str, list[tuple[float, float]]] = field(default_factory=lambda: defaultdict(list))
 
 
-def serve() -> None:
-    """For each line `NAME COUNT`, prints the median milliseconds of that many steps."""
-    steps: dict[str, Callable[[], Any]] = {}
-    for name, count in map(str.split, sys.stdin):
-        if name not in steps:
-            steps[name] = jax_step() if name == "jax-conv" else torch_step(name)
-        times = []
-        for _ in range(int(count)):
-            start = time.perf_counter()
-            steps[name]()
-            times.append((time.perf_counter() - start) * 1000)
-        print(median(times or [0]), flush=True)
+def take_turn(worker: Worker, name: str, times: Times) -> float:
+    count = 1 if worker.mode == "cudnn-log" else PAIRS_IN_A_TURN[name]
+    # The first step finds the caches full of another process.
+    if worker.mode not in ("off", "default") or name in UNPAIRED:
+        return median(worker.run(name, "s" * (1 + count))[1:])
+    routes = "".join(random.choice(["sd", "ds"]) for _ in range(count))
+    steps = list(zip(routes, worker.run(name, "s" + routes)[1:], strict=True))
+    through, direct = ([ms for route, ms in steps if route == wanted] for wanted in "sd")
+    times.pairs[worker.mode] += zip(through, direct, strict=True)
+    return median(through)
 
 
-class Server:
-    def __init__(self, mode: str) -> None:
-        self.mode = mode
-        variables = environment(mode) | {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", "OMP_NUM_THREADS": "1"}
-        pipe = subprocess.PIPE
-        self.process = subprocess.Popen(
-            [sys.executable, __file__, "--serve"], stdin=pipe, stdout=pipe, text=True, env=variables
-        )
-
-    def ask(self, name: str, count: int) -> None:
-        print(name, count, file=self.process.stdin, flush=True)
-
-    def answer(self) -> float:
-        assert self.process.stdout is not None
-        return float(self.process.stdout.readline())
-
-    def pin(self, cores: list[int]) -> None:
-        for thread in os.listdir(f"/proc/{self.process.pid}/task"):
-            os.sched_setaffinity(int(thread), cores)
+def calls_in_a_step(tracer: Worker, trace: Path, name: str) -> int:
+    before = trace.stat().st_size
+    tracer.run(name, "s")
+    return trace.read_bytes()[before:].count(b"\n")
 
 
-def measure(names: list[str], processes: int, seconds: float) -> dict[str, dict[str, list[float]]]:
-    servers = [Server(mode) for mode in MODES for _ in range(1 if mode == "cudnn-log" else processes)]
-    times: dict[str, dict[str, list[float]]] = {}
-    cores = sorted(os.sched_getaffinity(0))
-    for name in names:
-        for server in servers:
-            server.pin(cores)
-            server.ask(name, 0 if name == FIRST_STEP else 2)
-        for server in servers:
-            server.answer()
-            server.pin(cores[-2:])  # cores differ by more than the shim costs
-        times[name], rounds, end = defaultdict(list), 0, time.time() + seconds
-        while rounds == 0 or (time.time() < end and name != FIRST_STEP):
-            turn = defaultdict(list)
-            for server in random.sample(servers, len(servers)):
-                if server.mode != "cudnn-log" or (rounds < 3 and name != FIRST_STEP):
-                    server.ask(name, STEPS_IN_A_TURN.get(name, 1))
-                    turn[server.mode].append(server.answer())
-            for mode, found in turn.items():
-                times[name][mode] += found if name == FIRST_STEP else [median(found)]
-            rounds += 1
-    for server in servers:
-        server.process.kill()
-    return times
+def measure(workers: list[Worker], name: str, seconds: float, times: Times) -> None:
+    end = time.time() + seconds
+    while time.time() < end:
+        turns = defaultdict(list)
+        for worker in random.sample(workers, len(workers)):
+            if worker.mode != "cudnn-log" or len(times.turns[worker.mode]) < LOGGED_ROUNDS:
+                turns[worker.mode].append(take_turn(worker, name, times))
+        for mode, found in turns.items():
+            times.turns[mode].append(median(found))
+
+
+def paired_row(name: str, times: Times) -> list[str]:
+    pairs = times.pairs["default"]
+    added = median(through - direct for through, direct in pairs) * 1000
+    ratios = [ratio([p[0] for p in found], [p[1] for p in found]) for found in (times.pairs["off"], pairs)]
+    direct = f"{median(p[1] for p in pairs):.4g}"
+    return [
+        name,
+        str(len(pairs)),
+        direct,
+        *ratios,
+        f"{added:.0f}",
+        str(times.calls),
+        f"{added * 1000 / times.calls:.0f}",
+    ]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", default=[*STEPS_IN_A_TURN, FIRST_STEP])
-    parser.add_argument("--processes", type=int, default=3, help="of each mode; one process can be slow throughout")
-    parser.add_argument("--seconds", type=float, default=15, help="for each workload")
-    parser.add_argument("--serve", action="store_true", help=argparse.SUPPRESS)
+    parser.add_argument("names", nargs="*", default=list(PAIRS_IN_A_TURN))
+    parser.add_argument("--processes", type=int, default=3, help="at the default level")
+    parser.add_argument("--seconds", type=float, default=30, help="for each workload")
     options = parser.parse_args()
-    if options.serve:
-        return serve()
-    return print_table(measure(options.names, options.processes, options.seconds), "ms")
+    results = {name: Times() for name in options.names}
+    with tempfile.NamedTemporaryFile() as trace:
+        tracer = Worker("default", CUDNN_EXPLAIN_LEVEL="trace", CUDNN_EXPLAIN_LOG=trace.name)
+        workers = [Worker(mode) for mode in ["bare", "off", "cudnn-log", *["default"] * options.processes]]
+        for name, times in results.items():
+            for worker in [tracer, *workers]:
+                worker.pin(CORES)
+                worker.ask(name, WARM_UP)
+            for worker in [tracer, *workers]:
+                worker.answer()
+                worker.pin(CORES[-1:])  # waking a thread on another core makes steps vary ten times as much
+            times.calls = calls_in_a_step(tracer, Path(trace.name), name)
+            measure(workers, name, options.seconds, times)
+        for worker in [tracer, *workers]:
+            worker.process.kill()
+    print("Within a process:")
+    print_rows(
+        ["Step", "pairs", "direct, ms", "off", "default", "added, µs", "calls", "added to a call, ns"],
+        [paired_row(name, times) for name, times in results.items() if name not in UNPAIRED],
+    )
+    print("Between processes:")
+    print_table({name: times.turns for name, times in results.items()}, "ms")
 
 
 if __name__ == "__main__":

@@ -5,10 +5,8 @@ from __future__ import annotations
 import ctypes
 import gc
 import sys
-import threading
 import time
 from collections.abc import Callable
-from statistics import median
 from typing import Any
 
 from modes import BUILD
@@ -16,14 +14,13 @@ from modes import BUILD
 Step = Callable[[], Any]
 
 
-def training(model: Any, batch: Any, autotune: bool = False) -> Step:
+def training(model: Any, batch: Any) -> Step:
     import torch
 
     model, batch = model.cuda(), batch.cuda()
     optimizer = torch.optim.SGD(model.parameters(), lr=1e-6)
 
     def step() -> None:
-        torch.backends.cudnn.benchmark = autotune
         optimizer.zero_grad()
         output = model(batch)
         (output[0] if isinstance(output, tuple) else output).mean().backward()
@@ -46,23 +43,12 @@ def lstm() -> Step:
     return training(torch.nn.LSTM(64, 128, 2, bidirectional=True), torch.randn(20, 8, 64))
 
 
-def mobilenet_autotuning() -> Step:
-    """Every step autotunes: PyTorch keeps its choices for each thread, and each step has a new one."""
+def mobilenet_autotuned() -> Step:
     import torch
     import torchvision
 
-    step = training(torchvision.models.mobilenet_v2().half(), torch.randn(8, 3, 224, 224).half(), autotune=True)
-
-    def step_with_backward_pass_here() -> None:
-        with torch.autograd.set_multithreading_enabled(False):
-            step()
-
-    def step_on_new_thread() -> None:
-        thread = threading.Thread(target=step_with_backward_pass_here)
-        thread.start()
-        thread.join()
-
-    return step_on_new_thread
+    torch.backends.cudnn.benchmark = True
+    return training(torchvision.models.mobilenet_v2().half(), torch.randn(8, 3, 224, 224).half())
 
 
 def jax_convolutions() -> Step:
@@ -82,7 +68,7 @@ WORKLOADS: dict[str, Callable[[], Step]] = {
     "resnet50-batch1": lambda: resnet50(1),
     "resnet50-batch64": lambda: resnet50(64),
     "lstm": lstm,
-    "mobilenet-autotuning": mobilenet_autotuning,
+    "mobilenet-autotuned": mobilenet_autotuned,
     "jax-conv": jax_convolutions,
 }
 
@@ -94,22 +80,24 @@ def milliseconds(step: Step) -> float:
 
 
 def serve() -> None:
-    """For each line `NAME COUNT ROUTE`, prints the median time of that many steps. `direct` goes round the shim."""
+    """For each line `NAME ROUTES`, runs a step for each letter and prints the times. `d` goes round the shim."""
     steps: dict[str, Step] = {}
     rebind = ctypes.CDLL(str(BUILD / "bench/librebind.so"))
     rebind.use_shim.restype = ctypes.c_bool
     has_bindings = False
-    for name, count, route in map(str.split, sys.stdin):
+    for name, *routes in map(str.split, sys.stdin):
         if name not in steps:
             steps[name], has_bindings = WORKLOADS[name](), False
             gc.freeze()
-        if route == "direct":
-            has_bindings = has_bindings or rebind.find_bindings() > 0
-            if not has_bindings or not rebind.use_shim(False):
+        times = []
+        for route in "".join(routes):
+            if route == "d" and not has_bindings:
+                has_bindings = rebind.find_bindings() > 0
+            if not rebind.use_shim(route != "d") or (route == "d" and not has_bindings):
                 sys.exit("can't take the shim out of the way")
-        times = [milliseconds(steps[name]) for _ in range(int(count))]
+            times.append(milliseconds(steps[name]))
         rebind.use_shim(True)
-        print(median(times or [0]), flush=True)
+        print(*times, flush=True)
 
 
 if __name__ == "__main__":

@@ -89,7 +89,7 @@ struct ShortcutWrapper {
   Entry entry;
 
   template <class... Parameters>
-  [[gnu::always_inline, gnu::flatten]] int32_t operator()(Parameters... arguments) const {
+  int32_t operator()(Parameters... arguments) const {
     Library* library = entry.library;
     void* address = usually(library != nullptr) ? library->known_function(F) : nullptr;
     if (!usually(address != nullptr))

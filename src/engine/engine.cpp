@@ -22,7 +22,8 @@ bool any_param(uint64_t bits, Predicate holds) {
 
 Engine::Engine(std::span<const Rules> rules, Environment& environment, Reporter& reporter)
     : driver_requests_(environment.driver_requests()),
-      tracker_(environment),
+      passed_(arena_),
+      tracker_(environment, arena_),
       environment_(environment),
       reporter_(reporter),
       level_(reporter.settings().level),
@@ -83,7 +84,7 @@ CallKey Interception::key() const {
   for (uint8_t i = 0; i < plan_.function->param_count; ++i) {
     const bool is_object = slot < plan_.objects.size() && plan_.objects[slot].index == i;
     const Object* object = is_object ? objects_[slot++] : nullptr;
-    object != nullptr ? key.add(*object) : key.add(words_[i]);
+    object != nullptr ? key.add(plan_.function->params()[i].id, *object) : key.add(words_[i]);
   }
   return key;
 }
@@ -98,8 +99,7 @@ void Interception::add_factors(CallKey& key) const {
 bool Interception::can_keep_verdict() const {
   for (size_t i = 0; i < plan_.objects.size(); ++i) {
     const Object* object = objects_[i];
-    if (object != nullptr &&
-        (object->garbled.load(relaxed) || object->revision.load(relaxed) != revisions_[i]))
+    if (object != nullptr && (object->is_unknown() || object->revision.load(relaxed) != revisions_[i]))
       return false;
   }
   return !any_param(plan_.factors, [this](int i) {
@@ -133,7 +133,7 @@ bool Interception::has_unsound_element() const {
     const Array elements = copy.args().array_at(i);
     for (int64_t step = 0; step < elements.size(); ++step) {
       const Object* object = engine_.tracker_.find(static_cast<Word>(elements[step]));
-      if (object != nullptr && (object->tag.load(relaxed) & ~(tag::never_set | tag::described)) !=
+      if (object != nullptr && (object->tag.load(relaxed) & ~(tag::never_set | tag::storage)) !=
                                    static_cast<uint16_t>(Kind::tensor)) {
         return true;
       }
@@ -183,7 +183,10 @@ void Interception::record(Status status) {
 }
 
 inline bool Interception::is_watched(Status status) const {
-  return !plan_.watchers.empty() && plan_.is_watched(words_, status, first_subtype());
+  for (const Watcher* watcher : plan_.watchers) {
+    if (watcher->wants(args(), status, first_subtype())) return true;
+  }
+  return false;
 }
 
 void Interception::notify_watchers(Status status, std::span<const Finding> findings) {

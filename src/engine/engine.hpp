@@ -22,7 +22,8 @@ class Engine {
   template <Fn>
   friend class Shortcut;
 
-  // What a shortcut reads comes first.
+  Arena arena_;
+  // What a shortcut reads lies together.
   const std::atomic<uint64_t>& driver_requests_;
   PassedCalls passed_;
   std::bitset<function_count> has_shortcut_;

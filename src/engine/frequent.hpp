@@ -32,7 +32,8 @@ constexpr bool is_frequent(Fn function) {
 #undef IS
 }
 
-constexpr bool shortcut_asks_watchers(Fn function) {
+// See `Watcher::awaited_executions`.
+constexpr bool shortcut_suits_watchers(Fn function) {
   return function == Fn::cudnnBackendFinalize || function == Fn::cudnnBackendExecute;
 }
 

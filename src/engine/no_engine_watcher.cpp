@@ -119,7 +119,7 @@ class NoEngineWatcher final : public Watcher {
 
   bool wants(const Args& call, Status status, int32_t subtype) const override {
     if (call.is(Fn::cudnnBackendExecute))
-      return !status.ok() || failed_executions_.load(std::memory_order_relaxed) > 0;
+      return !status.ok() || awaited_executions.load(std::memory_order_relaxed) > 0;
     if (call.is(Fn::cudnnBackendGetAttribute)) {
       return subtype == CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR &&
              call.integer(P::attributeName) == CUDNN_ATTR_ENGINEHEUR_RESULTS;
@@ -183,7 +183,7 @@ class NoEngineWatcher final : public Watcher {
     search.last_use = ++clock_;
     const bool had_failed_execution = search.has_failed_execution;
     change(search);
-    failed_executions_ += int{search.has_failed_execution} - int{had_failed_execution};
+    awaited_executions += int{search.has_failed_execution} - int{had_failed_execution};
     if (search.is_deferred && !search.is_in_trouble()) {
       search.is_deferred = false;
       reporter.withdraw(key);
@@ -198,14 +198,13 @@ class NoEngineWatcher final : public Watcher {
         });
     if (oldest->second.is_deferred)
       reporter.withdraw(oldest->first);  // we could no longer tell that it is moot
-    failed_executions_ -= int{oldest->second.has_failed_execution};
+    awaited_executions -= int{oldest->second.has_failed_execution};
     searches_.erase(oldest);
   }
 
   std::mutex mutex_;
   std::unordered_map<uint64_t, Search> searches_;
   uint64_t clock_ = 0;
-  std::atomic<int> failed_executions_{0};  // only while there are any does an execution that succeeds matter
 };
 
 }  // namespace

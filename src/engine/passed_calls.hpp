@@ -3,8 +3,8 @@
 #pragma once
 
 #include <cstring>
-#include <memory>
 
+#include "objects/arena.hpp"
 #include "objects/object.hpp"
 
 namespace explain {
@@ -16,8 +16,17 @@ class CallKey {
       : hash_(mixed(mixed(static_cast<uint64_t>(function), to_word(library)), driver_requests)) {}
 
   void add(Word argument) { hash_ = mixed(hash_, argument); }
-  void add(const Object& object) { add(object.fingerprint.load(relaxed) + object.tag.load(relaxed)); }
-  uint64_t value() const { return hash_; }
+  void add(P param, const Object& object) {
+    const uint64_t state = object.fingerprint.load(relaxed) + object.tag.load(relaxed);
+    if (param == P::executionPlan) {
+      plan_ = state;
+    } else {
+      add(state);
+    }
+  }
+  uint64_t value() const { return hash_ + plan_; }
+  // Without the plan, whose record is far away: the CPU can then wait for that and for the entry at once.
+  uint64_t place() const { return hash_; }
 
   static constexpr bool is_factor(const Param& param) {
     return param.role == Role::scale && param.id != P::valuePtr;
@@ -30,17 +39,18 @@ class CallKey {
 
  private:
   uint64_t hash_;
+  uint64_t plan_ = 0;
 };
 
 // Threads share it without a lock: an entry that two of them tear matches nothing.
 class PassedCalls {
  public:
-  PassedCalls() : sets_(std::make_unique<Set[]>(set_count)) {}
+  explicit PassedCalls(Arena& arena) : sets_(arena.make<Set>(set_count)) {}
 
   // `add_factors` reads the program's memory. It runs only where the same addresses could be read before.
   template <class AddFactors>
   bool contains(CallKey key, AddFactors add_factors) const {
-    const auto& entries = sets_[key.value() % set_count].entries;
+    const auto& entries = sets_[key.place() % set_count].entries;
     for (const Entry& entry : entries) {
       if (!usually(entry.key.load(relaxed) == key.value())) continue;
       CallKey with_factors = key;
@@ -52,7 +62,7 @@ class PassedCalls {
 
   // The set's oldest entry makes room.
   void insert(CallKey key, CallKey with_factors) {
-    auto& entries = sets_[key.value() % set_count].entries;
+    auto& entries = sets_[key.place() % set_count].entries;
     Word moved_key = key.value();
     Word moved_factors = with_factors.value();
     for (Entry& entry : entries) {
@@ -77,7 +87,7 @@ class PassedCalls {
     return old;
   }
 
-  std::unique_ptr<Set[]> sets_;
+  Set* sets_;
 };
 
 }  // namespace explain

@@ -92,15 +92,8 @@ Plan Plan::make(const Function& function, std::span<const Rules> rules,
   return plan;
 }
 
-bool Plan::is_watched(const Word* words, Status status, int32_t subtype) const {
-  for (const Watcher* watcher : watchers) {
-    if (watcher->wants(Args(*function, words), status, subtype)) return true;
-  }
-  return false;
-}
-
 bool Plan::allows_shortcut() const {
-  if (!is_frequent(function->id) || (!watchers.empty() && !shortcut_asks_watchers(function->id)))
+  if (!is_frequent(function->id) || (!watchers.empty() && !shortcut_suits_watchers(function->id)))
     return false;
   return computes ? keeps_verdicts : is_screened_by_shortcut(*this);
 }

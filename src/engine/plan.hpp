@@ -23,7 +23,6 @@ struct Plan {
                    std::span<const std::unique_ptr<Watcher>> watchers);
 
   const std::vector<const Rule*>& rules_at(Stage stage) const { return rules[static_cast<size_t>(stage)]; }
-  bool is_watched(const Word* words, Status status, int32_t subtype) const;
   // False where the function has a check that shortcuts don't make.
   bool allows_shortcut() const;
 

@@ -38,9 +38,8 @@ class Shortcut {
 
   // After a success. False where the call has to be handed over.
   bool after() {
-    if constexpr (shortcut_asks_watchers(F)) {
-      if (!usually(!is_watched())) return false;
-    }
+    if (F == Fn::cudnnBackendExecute && !usually(Watcher::awaited_executions.load(relaxed) == 0))
+      return false;
     if constexpr (computes) {
       return compiled::all_params<F>([this](auto i) { return this->template is_unchanged<i>(); });
     } else if constexpr (first.role == Role::object_set) {
@@ -79,7 +78,7 @@ class Shortcut {
     CallKey key(F, &cudnn_, engine_.driver_requests_.load(relaxed));
     compiled::each_param<F>([&](auto i) {
       if constexpr (params[i].is_object()) {
-        key.add(*objects_[slot<i>]);
+        key.add(params[i].id, *objects_[slot<i>]);
       } else {
         key.add(words_[i]);
       }
@@ -115,12 +114,6 @@ class Shortcut {
       if (!usually(words_[2] < 64 && (plain_types >> words_[2] & 1U) != 0)) return false;
     }
     return usually(objects_[0]->subtype.load(relaxed) == CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR);
-  }
-
-  bool is_watched() const {
-    const compiled::Words<F> copy = words_;  // so that the others can stay in registers
-    return engine_.plans_[static_cast<size_t>(F)].is_watched(copy.data(), Status(),
-                                                             objects_[0]->subtype.load(relaxed));
   }
 
   template <size_t I>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 
 #include "report/reporter.hpp"
@@ -17,6 +18,10 @@ class Watcher {
   virtual bool wants(const Args& /*call*/, Status /*status*/, int32_t /*subtype*/) const { return true; }
   // After cuDNN has answered and the call is recorded. `findings` is what the rules said of a failure.
   virtual void observe(const Call& call, std::span<const Finding> findings, Reporter& reporter) = 0;
+
+  // Shortcuts tell no watcher of a variant pack that is finalized, nor of an execution that succeeds while
+  // this is 0.
+  static inline std::atomic<int> awaited_executions{0};
 };
 
 // One from each file NAME_watcher.cpp, which defines `std::unique_ptr<Watcher> NAME_watcher()`.

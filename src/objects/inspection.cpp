@@ -51,9 +51,13 @@ ObjectView Inspection::view(Word address) {
     if (first_[i].address == address) return view_of(first_[i]);
   }
   Object* object = tracker_.find(address);
-  if (object == nullptr || object->garbled.load(std::memory_order_relaxed)) return {};
+  if (object == nullptr || object->is_unknown()) return {};
   if (first_count_ == first_.size() && rest_.size() == rest_.capacity()) rest_.reserve(2 * rest_.size() + 16);
   if (!object->try_read()) return {};
+  if (object->address.load(relaxed) != address) {  // another address has just taken it
+    object->end_read();
+    return {};
+  }
   Held& held = first_count_ < first_.size() ? first_[first_count_++] : rest_.emplace_back();
   held = {address, object, object->description()};
   const auto needs_read_back = [object](const Description& description) {

@@ -20,7 +20,7 @@ class JournalEntry {
     if (!compiled::all_params<F>([&](auto i) { return this->template measure<i>(words); })) return false;
     if (!usually(object.try_write())) return false;
     const uint16_t tag = object.tag.load(relaxed);
-    const bool fits = usually((tag & tag::described) == 0) && (replaces_all || has_room(object, words));
+    const bool fits = replaces_all ? usually((tag & tag::named) == 0) : has_room(object, words);
     if (fits) {
       if (replaces_all) object.journal.clear();
       Word* at = object.journal.add(F, site, words);
@@ -28,7 +28,7 @@ class JournalEntry {
       compiled::each_param<F>([&](auto i) { this->template write<i>(at, hash); });
       object.fingerprint.store(hash, relaxed);
       object.note_change(site);
-      if (compiled::function<F>.is_main_setter) object.tag.store(tag & ~tag::never_set, relaxed);
+      if (replaces_all) object.tag.store(tag & (tag::kind_mask | tag::destroyed), relaxed);
     }
     object.end_write();
     return fits;
@@ -47,7 +47,8 @@ class JournalEntry {
   using Element = std::conditional_t<params[I].role == Role::host_array, uint32_t, Word>;
 
   static bool has_room(const Object& object, size_t words) {
-    return usually(object.filled_by.load(relaxed) == Fn::count_) && usually(object.journal.has_room(words));
+    return usually(!object.has(tag::described)) && usually(object.filled_by.load(relaxed) == Fn::count_) &&
+           usually(object.journal.has_room(words));
   }
 
   static uint64_t what_stays(const Object& object) {

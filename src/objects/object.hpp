@@ -18,6 +18,8 @@ constexpr uint16_t destroyed = 0x100;
 constexpr uint16_t failed_setter = 0x200;
 constexpr uint16_t never_set = 0x400;
 constexpr uint16_t described = 0x800;  // it has a `Description`, and its journal is out of use
+constexpr uint16_t named = 0x1000;     // which a journal can't hold
+constexpr uint16_t storage = described | named;
 }  // namespace tag
 
 // Journal and description are guarded by a lock that nobody waits for. Only a program that races on a
@@ -46,6 +48,9 @@ class alignas(64) Object {
   bool is_destroyed() const { return has(tag::destroyed); }
   Kind kind() const { return static_cast<Kind>(tag.load(relaxed) & tag::kind_mask); }
 
+  // Rules treat such an object as one that we never saw.
+  bool is_unknown() const { return garbled.load(relaxed) || kind() == Kind::none; }
+
   void note_change(Site site, Fn filler = Fn::count_) {
     changed_at.store(site, relaxed);
     filled_by.store(filler, relaxed);
@@ -56,6 +61,12 @@ class alignas(64) Object {
   void garble() {
     garbled.store(true, relaxed);
     fingerprint.store(identity(), relaxed);
+  }
+
+  // For a record that is no longer about the object at its address.
+  void disown() {
+    garble();
+    tag.store(0, relaxed);
   }
 
   // These need the lock for writing.

@@ -1,76 +1,62 @@
 // Finds the record of an address. Look-ups take no lock, and records are never freed, only reused.
+//
+// A framework's descriptors wander over the heap, so their records are rarely in the CPU's cache. Each
+// address has a home, which costs one miss to reach. A new object takes its home from a destroyed one, and
+// goes to the overflow only if a live one has it.
 #pragma once
 
-#include <mutex>
-#include <vector>
-
-#include "objects/object.hpp"
+#include "objects/overflow_table.hpp"
 
 namespace explain {
 
 class ObjectTable {
  public:
-  // Destroyed objects are remembered until there are this many more of them than of live ones.
-  static constexpr size_t destroyed_margin = 8192;
+  static constexpr size_t home_count = 16384;
 
-  ObjectTable();
+  explicit ObjectTable(Arena& arena);
   ~ObjectTable();
   ObjectTable(const ObjectTable&) = delete;
   ObjectTable& operator=(const ObjectTable&) = delete;
 
-  // For address 0 it finds an empty record. It may miss one while another thread's creation makes the table
-  // reuse one.
+  // For address 0 it finds an empty record. It may miss one while another thread rearranges the overflow.
   Object* search(Word address) const {
-    Object* object = bucket(address).load(std::memory_order_acquire);
-    while (usually(object != nullptr) && !usually(object->address.load(relaxed) == address)) {
-      object = object->next.load(std::memory_order_acquire);
-    }
-    return object;
+    Object& home = home_of(address);
+    return usually(home.address.load(relaxed) == address) ? &home : overflow_.search(address);
   }
 
   // Null for an address that we never saw.
   Object* find(Word address) {
     if (address == 0) return nullptr;
     Object* object = search(address);
-    return object != nullptr ? object : find_again(address);
+    return object != nullptr ? object : overflow_.find(address);
   }
 
   // The record for a new object, locked for writing; null if it can't be locked or made now.
-  // cuDNN reuses addresses at once, so this seldom needs the table's lock.
   Object* claim(Word address) noexcept {
-    Object* object = search(address);
-    if (usually(object != nullptr) && usually(object->try_write())) {
-      if (usually(object->address.load(relaxed) == address)) return object;
-      object->end_write();
+    Object& home = home_of(address);
+    const auto is_free = [&] { return home.is_destroyed() || home.address.load(relaxed) == address; };
+    if (usually(is_free()) && usually(home.try_write())) {
+      if (usually(is_free())) {
+        home.address.store(address, relaxed);
+        return &home;
+      }
+      home.end_write();
     }
-    return claim_slowly(address);
+    // A record that someone is reading must not go on saying that this address is destroyed.
+    if (home.address.load(relaxed) == address) home.disown();
+    return overflow_.claim(address);
   }
 
-  size_t records();
+  size_t records() { return home_count + overflow_.records(); }
 
  private:
-  static constexpr size_t bucket_count = size_t{1} << 20U;
-  static constexpr size_t block_size = 256;
-  using Block = std::array<Object, block_size>;
-
-  // Neighbours in the heap get neighbouring buckets: few pages are touched, and threads keep to their own.
-  std::atomic<Object*>& bucket(Word address) const {
-    return buckets_[((address >> 6U) + (address >> 26U) * 0x9e3779b1U) & (bucket_count - 1)];
+  // Addresses in the same 256 KiB never share a home.
+  Object& home_of(Word address) const {
+    return homes_[((address >> 4U) + (address >> 18U) * 0x9e3779b1U) % home_count];
   }
 
-  Object* find_again(Word address);
-  Object* claim_slowly(Word address) noexcept;
-  Object* unused_record();
-  void forget_destroyed();
-
-  std::atomic<Object*>* buckets_;
-  std::unique_ptr<Object> empty_ = std::make_unique<Object>();
-  std::mutex mutex_;
-  // Records come in blocks, so that they neither scatter nor take the holes that cuDNN would reuse.
-  std::vector<std::unique_ptr<Block>> blocks_;
-  size_t record_count_ = 0;
-  std::vector<Object*> spare_;
-  size_t limit_ = destroyed_margin;
+  Object* homes_;
+  OverflowTable overflow_;
 };
 
 }  // namespace explain

@@ -55,7 +55,7 @@ void edit(Object& object, Site site, uint16_t never_set, Change change) {
     object.note_change(site);
     change(description);
     const uint16_t kept =
-        object.tag.load(relaxed) & (tag::kind_mask | tag::destroyed | tag::described | never_set);
+        object.tag.load(relaxed) & (tag::kind_mask | tag::destroyed | tag::storage | never_set);
     object.tag.store(kept | (description.has_failed_setter() ? tag::failed_setter : 0), relaxed);
     const bool compares = is_comparable(description) && !object.garbled.load(relaxed);
     object.fingerprint.store(compares ? hash_of_contents(description) : object.identity(), relaxed);
@@ -125,9 +125,7 @@ void Tracker::filled(Object& object, Fn function, Site site, Origin origin) {
 // cuDNN has handed out this address as a live object, so our memory of its destruction is out of date.
 void Tracker::returned(Word address) {
   Object* object = find(address);
-  if (object == nullptr || !object->is_destroyed()) return;
-  object->garble();
-  object->tag.store(0, relaxed);
+  if (object != nullptr && object->is_destroyed()) object->disown();
 }
 
 void Tracker::read_out(const Args& get_attribute, Site site) {
@@ -152,16 +150,14 @@ void Tracker::read_out(const Args& get_attribute, Site site) {
 
 void Tracker::destroying(Object& object, Site site) {
   if (object.is_destroyed()) return;
+  if (object.has(tag::described) && object.try_write()) {
+    object.edit_description().forget_calls();
+    object.end_write();
+  }
   mark_destroyed(object, site);
-  if (!object.has(tag::described) || !object.try_write()) return;
-  object.edit_description().forget_calls();
-  object.end_write();
 }
 
-void Tracker::survived_destruction(Object& object) {
-  object.garble();
-  object.tag.store(0, relaxed);
-}
+void Tracker::survived_destruction(Object& object) { object.disown(); }
 
 void Tracker::name(Word address, std::string_view name) {
   constexpr size_t longest = 200;
@@ -171,12 +167,12 @@ void Tracker::name(Word address, std::string_view name) {
   const std::unique_ptr<Object, void (*)(Object*)> unlock(object,
                                                           [](Object* locked) { locked->end_write(); });
   object->edit_description().set_name(std::move(copy));
+  object->tag |= tag::named;
 }
 
 Snapshot Tracker::snapshot(Word address) {
   Object* object = find(address);
-  if (object == nullptr || object->is_destroyed() || object->garbled.load(relaxed) || !object->try_read())
-    return {};
+  if (object == nullptr || object->is_destroyed() || object->is_unknown() || !object->try_read()) return {};
   const std::unique_ptr<Object, void (*)(Object*)> unlock(object, [](Object* locked) { locked->end_read(); });
   if (const Description* own = object->description()) return std::make_shared<const Description>(*own);
   auto made = std::make_shared<Description>();

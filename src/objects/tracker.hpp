@@ -8,8 +8,8 @@ namespace explain {
 
 class Tracker {
  public:
-  explicit Tracker(Environment& environment)
-      : environment_(environment), reader_(environment.memory_reader()) {}
+  Tracker(Environment& environment, Arena& arena)
+      : table_(arena), environment_(environment), reader_(environment.memory_reader()) {}
 
   Object* find(Word address) { return table_.find(address); }
   // For a null pointer, an empty record. Only `find` is sure of a miss.
@@ -31,10 +31,11 @@ class Tracker {
     object.fingerprint.store(object.identity(), relaxed);
     return true;
   }
+  // From here on, another address may take the record.
   static void mark_destroyed(Object& object, Site site) {
     object.note_change(site);
-    object.tag.store((object.tag.load(relaxed) & (tag::kind_mask | tag::described)) | tag::destroyed,
-                     relaxed);
+    object.tag.store((object.tag.load(relaxed) & (tag::kind_mask | tag::storage)) | tag::destroyed,
+                     std::memory_order_release);
   }
 
   // Each records one parameter's part in a call that cuDNN has answered.

@@ -30,6 +30,11 @@ std::error_code append_to_file(const std::string& path, std::string_view bytes);
 // A `MemoryReader`: it returns false where a plain copy would crash.
 bool read_memory(void* to, const void* from, size_t bytes);
 
+// Zeroed memory outside the heap, for a multiple of this size. Empty where there is none.
+constexpr size_t huge_page_size = 2 << 20;
+std::span<char> map_huge_pages(size_t bytes);
+void unmap_pages(std::span<char> pages);
+
 // Loaded libraries. Neither function loads one.
 void* cuda_driver_symbol(const char* name);
 std::vector<LoadedLibrary> cudnn_libraries();

@@ -40,6 +40,8 @@ enum PointerAttribute : int {
   ordinal = 9,
   start = 11,
   size = 12,
+  export_types = 14,
+  is_rdma_capable = 15,
   pool = 17
 };
 enum MemoryType : unsigned { no_memory = 0, host_memory = 1 };
@@ -147,8 +149,14 @@ class ProcessEnvironment final : public Environment {
     constexpr Word gpu_page = 2 << 20;
     if (allocation.type != Allocation::Type::device || (allocation.start | allocation.size) % gpu_page != 0)
       return false;
-    Word its_pool = 0;
-    return allocation.context != 0 || (pointer_attribute_(&its_pool, pool, pointer) && its_pool == 0);
+    if (allocation.context != 0) return true;
+    // A CUDA graph's memory belongs to no pool. What tells a program's own mapping from it is that it can be
+    // shared.
+    static constexpr int attributes[] = {pool, export_types, is_rdma_capable};
+    std::array<Word, 3> values{};
+    void* answers[] = {values.data(), &values[1], &values[2]};
+    return pointer_attributes_(std::size(attributes), attributes, answers, pointer) && values[0] == 0 &&
+           (values[1] | values[2]) != 0;
   }
 
   bool was_counting_requests() {

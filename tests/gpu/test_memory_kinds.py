@@ -46,7 +46,7 @@ def test_valid_memory_is_silent(kind):
 
 
 MAPPED = """
-properties, access, memory = (C.c_int * 8)(1, 0, 1), (C.c_int * 3)(1, 0, 3), C.c_uint64()
+properties, access, memory = (C.c_int * 8)(1, 1, 1), (C.c_int * 3)(1, 0, 3), C.c_uint64()
 assert cuda.cuMemAddressReserve(ref(data), size, C.c_size_t(0), None, C.c_uint64(0)) == 0
 assert cuda.cuMemCreate(ref(memory), size, properties, C.c_uint64(0)) == 0
 assert cuda.cuMemMap(data, size, C.c_size_t(0), memory, C.c_uint64(0)) == 0

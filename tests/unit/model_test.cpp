@@ -91,14 +91,15 @@ TEST(Description, AFailedSetterHidesTheValuesUntilOneSucceeds) {
 }
 
 TEST(ObjectTable, ForgetsDestroyedObjectsButNeverLiveOnes) {
-  ObjectTable table;
+  Arena arena;
+  ObjectTable table(arena);
   constexpr Word step = 48;
   for (Word i = 1; i <= 200000; ++i) {
     Object* object = table.claim(i * step);
     object->tag = static_cast<uint16_t>(Kind::tensor) | (i % 100 == 0 ? 0 : tag::destroyed);
     object->end_write();
   }
-  EXPECT_LE(table.records(), 2 * 2000 + ObjectTable::destroyed_margin);
+  EXPECT_LE(table.records(), ObjectTable::home_count + 2 * 2000 + OverflowTable::destroyed_margin);
   for (Word i = 100; i <= 200000; i += 100) ASSERT_NE(table.find(i * step), nullptr);
   EXPECT_EQ(table.find(step), nullptr);
 }

@@ -1,0 +1,47 @@
+"""A process that runs steps on request, in one mode."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from modes import environment
+
+CORES = sorted(os.sched_getaffinity(0))
+
+
+class Worker:
+    def __init__(self, mode: str, **variables: str) -> None:
+        self.mode = mode
+        variables |= {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", "OMP_NUM_THREADS": "1"}
+        self.process = subprocess.Popen(
+            [sys.executable, Path(__file__).with_name("workloads.py")],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            env=environment(mode) | variables,
+        )
+
+    def ask(self, workload: str, routes: str) -> None:
+        """A letter for each step: `d` to call cuDNN directly, `s` to call it as the mode has it."""
+        print(workload, routes, file=self.process.stdin, flush=True)
+
+    def answer(self) -> list[float]:
+        assert self.process.stdout is not None
+        line = self.process.stdout.readline()
+        if not line:
+            sys.exit(f"the process in mode {self.mode} has ended")
+        return [float(time) for time in line.split()]
+
+    def run(self, workload: str, routes: str) -> list[float]:
+        self.ask(workload, routes)
+        return self.answer()
+
+    def pin(self, cores: Iterable[int]) -> None:
+        for thread in os.listdir(f"/proc/{self.process.pid}/task"):
+            with suppress(ProcessLookupError):
+                os.sched_setaffinity(int(thread), cores)

@@ -45,12 +45,16 @@ std::optional<Status> Library::ask(Fn id, std::span<const Word> arguments) {
     return reinterpret_cast<int32_t (*)(decltype(words)...)>(real)(words...);
   };
   const Status status(std::apply(call, w), major());
-  if (!status.ok()) read_error_text();  // the program must not find the text of our call
+  if (!status.ok()) read_error_text(id);  // the program must not find the text of our call
   return status;
 }
 
-std::string Library::read_error_text() {
-  constexpr size_t capacity = 65536;  // what cudnn-frontend reads
+std::string Library::read_error_text(Fn after) {
+  // cuDNN fills the whole buffer. Only a call that tries engines has a long text: it gets what cudnn-frontend
+  // reads.
+  const Function& called = explain::function(after);
+  const bool tries_engines = called.has(P::handle) || called.has(P::descriptor);
+  const size_t capacity = tries_engines ? 65536 : 2048;
   void* real = major() >= 9 ? function(Fn::cudnnGetLastErrorString) : nullptr;
   if (real == nullptr) return "";
   const std::unique_ptr<char[]> buffer(new char[capacity]);
@@ -61,8 +65,8 @@ std::string Library::read_error_text() {
 
 // Reading clears the text, so it is kept for the program. We read after every failure, so what we find is
 // never an earlier failure's; a successful call that tried engines or algorithms can still have left it.
-std::string Library::take_error_text() {
-  const std::string found = read_error_text();
+std::string Library::take_error_text(Fn after) {
+  const std::string found = read_error_text(after);
   if (!found.empty()) ThreadNotes::mine().unread_cudnn_text = found;
   return std::string(trimmed(found));
 }

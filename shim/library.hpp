@@ -30,14 +30,14 @@ class Library : public Cudnn {
   Version version() const override { return Version::from_number(number_); }
   const std::string& path() const override { return path_; }
   std::optional<Status> ask(Fn id, std::span<const Word> arguments) override;
-  std::string take_error_text() override;
+  std::string take_error_text(Fn after) override;
 
  protected:
   virtual void* look_up(const char* name) = 0;
 
  private:
   void* first_use(Fn id) noexcept;
-  std::string read_error_text();
+  std::string read_error_text(Fn after);
 
   std::atomic<Engine*> engine_{nullptr};
   std::atomic<int> major_{0};

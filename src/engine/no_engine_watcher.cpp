@@ -138,7 +138,8 @@ class NoEngineWatcher final : public Watcher {
     const uint64_t key = summary->fingerprint;
 
     // Taken after any fetch, so that a later failure doesn't quote it.
-    const std::string said = call.is(Fn::cudnnBackendGetAttribute) ? call.cudnn().take_error_text() : "";
+    const std::string said =
+        call.is(Fn::cudnnBackendGetAttribute) ? call.cudnn().take_error_text(call.function().id) : "";
     std::optional<Tries> trouble;
     update(key, reporter, [&](Search& search) {
       const size_t empty_modes = search.tries.empty_modes.size();

@@ -21,8 +21,8 @@ class Shortcut {
   // False where the call needs an `Interception`. Nothing has been recorded then.
   bool before() {
     if (!usually(engine_.has_shortcut_[static_cast<size_t>(F)])) return false;
-    if (!compiled::all_params<F>([this](auto i) { return this->template find<i>(); })) return false;
     if constexpr (computes) {
+      compiled::each_param<F>([this](auto i) { this->template find<i>(); });
       return usually(has_passed());
     } else {
       if (!compiled::all_params<F>([this](auto i) { return this->template is_regular<i>(); })) return false;
@@ -63,15 +63,12 @@ class Shortcut {
   template <size_t I>
   static constexpr size_t slot = compiled::count_of<F>(is_object, I);
 
-  // A null pointer finds the table's empty record, which spares a branch for each optional descriptor.
   template <size_t I>
-  bool find() {
+  void find() {
     if constexpr (params[I].is_object()) {
-      objects_[slot<I>] = engine_.tracker_.find_quickly(words_[I]);
-      if (!usually(objects_[slot<I>] != nullptr)) return false;
+      objects_[slot<I>] = &engine_.tracker_.search(words_[I]);
       if constexpr (computes) revisions_[slot<I>] = objects_[slot<I>]->revision.load(relaxed);
     }
-    return true;
   }
 
   bool has_passed() const {
@@ -92,20 +89,30 @@ class Shortcut {
 
   // At least as strict as the screening of an `Interception`.
   template <size_t I>
-  bool is_regular() const {
+  bool is_regular() {
     constexpr Param param = params[I];
-    if constexpr (param.is_object()) {
-      constexpr bool is_read = param.role == Role::object && param.kind != Kind::handle;
-      constexpr bool may_be_null = is_read || param.role == Role::object_filled;
-      constexpr uint16_t checked =
-          tag::kind_mask | tag::destroyed | (is_read ? tag::failed_setter | tag::never_set : 0);
-      const int is_given = may_be_null && words_[I] == 0 ? 0 : 1;
-      return (objects_[slot<I>]->tag.load(relaxed) & checked) == is_given * static_cast<int>(param.kind);
+    if constexpr (param.role == Role::object_filled) {
+      static_assert(params[I + 1].role == Role::output);
+      return words_[I] == 0 || (words_[I + 1] != 0 && find_sound<I>());
+    } else if constexpr (param.is_object()) {
+      return find_sound<I>();
     } else if constexpr (param.role == Role::output && params[I - 1].role == Role::object_filled) {
-      return (words_[I] != 0) >= (words_[I - 1] != 0);
+      return true;
     } else {
       return !is_required_pointer(param) || words_[I] != 0;
     }
+  }
+
+  template <size_t I>
+  bool find_sound() {
+    constexpr Param param = params[I];
+    constexpr bool is_read = param.role == Role::object && param.kind != Kind::handle;
+    constexpr uint16_t checked =
+        tag::kind_mask | tag::destroyed | (is_read ? tag::failed_setter | tag::never_set : 0);
+    find<I>();
+    // A branch on each optional descriptor would be mispredicted.
+    const int is_given = is_read && words_[I] == 0 ? 0 : 1;
+    return (objects_[slot<I>]->tag.load(relaxed) & checked) == is_given * static_cast<int>(param.kind);
   }
 
   bool sets_plain_variant_pack() const {

@@ -81,7 +81,7 @@ void Interception::explain(Status status, std::vector<Finding>& findings) {
     if (objects_[0] != nullptr && !is_irregular_) Tracker::survived_destruction(*objects_[0]);
   }
   Reporter& reporter = engine_.reporter_;
-  const std::string cudnn_text = status.ok() ? "" : cudnn_.take_error_text();
+  const std::string cudnn_text = status.ok() ? "" : cudnn_.take_error_text(plan_.function->id);
   // A failed call may have stopped short of a bad pointer, so rules read a copy that was made safely.
   const SavedCall copy = safe_copy();
   Inspection inspection(engine_.tracker_, cudnn_);

@@ -19,7 +19,7 @@ class Cudnn {
   // Calls a function of that copy that takes no floating-point argument, unseen by the program.
   virtual std::optional<Status> ask(Fn function, std::span<const Word> arguments) = 0;
   // What cudnnGetLastErrorString holds for the calls made since the last time this was asked.
-  virtual std::string take_error_text() = 0;
+  virtual std::string take_error_text(Fn after) = 0;
 
  protected:
   ~Cudnn() = default;

@@ -1,5 +1,7 @@
 #include "objects/inspection.hpp"
 
+#include "platform/platform.hpp"
+
 namespace explain {
 namespace {
 
@@ -37,9 +39,28 @@ void read_back(Cudnn& cudnn, Description& copy) {
 
 }  // namespace
 
+// Each thread keeps a few for their memory, so that reading a journal allocates nothing.
+Inspection::Descriptions& Inspection::spare_descriptions() {
+  static const platform::ThreadSlot slot([](void* spare) { delete static_cast<Descriptions*>(spare); });
+  if (slot.get() == nullptr) slot.set(new Descriptions);
+  return *static_cast<Descriptions*>(slot.get());
+}
+
 Inspection::~Inspection() {
   for (size_t i = 0; i < first_count_; ++i) first_[i].object->end_read();
   for (const Held& held : rest_) held.object->end_read();
+  if (spare_ == nullptr) return;
+  while (made_.size() > first_.size()) made_.pop_back();
+  spare_->swap(made_);
+}
+
+std::unique_ptr<Description>& Inspection::unused_description() {
+  if (spare_ == nullptr) {
+    spare_ = &spare_descriptions();
+    made_.swap(*spare_);
+  }
+  if (made_count_ == made_.size()) made_.push_back(std::make_unique<Description>());
+  return made_[made_count_++];
 }
 
 ObjectView Inspection::view_of(const Held& held) {
@@ -64,11 +85,14 @@ ObjectView Inspection::view(Word address) {
     return description.is_filled() && object->kind() != Kind::backend && !object->is_destroyed();
   };
   if (held.description == nullptr || needs_read_back(*held.description)) {
-    Description& made =
-        held.description != nullptr ? made_.emplace_front(*held.description) : made_.emplace_front();
-    if (held.description == nullptr) object->describe(made);
-    if (needs_read_back(made)) read_back(cudnn_, made);
-    held.description = &made;
+    std::unique_ptr<Description>& made = unused_description();
+    if (held.description == nullptr) {
+      object->describe(*made);
+    } else {
+      made = std::make_unique<Description>(*held.description);
+    }
+    if (needs_read_back(*made)) read_back(cudnn_, *made);
+    held.description = made.get();
   }
   return view_of(held);
 }

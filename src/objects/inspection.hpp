@@ -1,7 +1,5 @@
 #pragma once
 
-#include <forward_list>
-
 #include "model/call.hpp"
 #include "objects/tracker.hpp"
 
@@ -25,14 +23,20 @@ class Inspection final : public ObjectSource {
     Object* object;
     const Description* description;
   };
+  using Descriptions = std::vector<std::unique_ptr<Description>>;
+
   static ObjectView view_of(const Held& held);
+  static Descriptions& spare_descriptions();
+  std::unique_ptr<Description>& unused_description();
 
   Tracker& tracker_;
   Cudnn& cudnn_;
   std::array<Held, 12> first_;  // enough for nearly every call, without allocating
   size_t first_count_ = 0;
   std::vector<Held> rest_;
-  std::forward_list<Description> made_;  // from journals, and from what cuDNN says of those it filled
+  Descriptions made_;  // from journals, and from what cuDNN says of those it filled
+  size_t made_count_ = 0;
+  Descriptions* spare_ = nullptr;  // where they go afterwards
   std::shared_ptr<const SavedCall> failed_create_;
 };
 

@@ -73,7 +73,7 @@ class alignas(64) Object {
   void start(Kind new_kind, int32_t new_subtype, Site site, Word new_context) {
     tag.store(static_cast<uint16_t>(new_kind) | tag::never_set, relaxed);
     subtype.store(static_cast<int16_t>(new_subtype), relaxed);
-    fingerprint.store(static_cast<uint64_t>(new_subtype) + new_context, relaxed);
+    fingerprint.store(mixed(new_context, static_cast<uint64_t>(new_subtype)), relaxed);
     if (new_kind == Kind::handle) context = new_context;
     filled_by.store(Fn::count_, relaxed);
     garbled.store(false, relaxed);

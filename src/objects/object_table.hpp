@@ -18,17 +18,20 @@ class ObjectTable {
   ObjectTable(const ObjectTable&) = delete;
   ObjectTable& operator=(const ObjectTable&) = delete;
 
-  // For address 0 it finds an empty record. It may miss one while another thread rearranges the overflow.
-  Object* search(Word address) const {
+  // Never fails, to spare its callers a test. Address 0 has an empty record. An address that we never saw, or
+  // that another thread is moving, has one that matches no kind of object and no kept verdict.
+  Object& search(Word address) const {
     Object& home = home_of(address);
-    return usually(home.address.load(relaxed) == address) ? &home : overflow_.search(address);
+    if (usually(home.address.load(relaxed) == address)) return home;
+    Object* object = overflow_.search(address);
+    return object != nullptr ? *object : homes_[home_count];
   }
 
   // Null for an address that we never saw.
   Object* find(Word address) {
     if (address == 0) return nullptr;
-    Object* object = search(address);
-    return object != nullptr ? object : overflow_.find(address);
+    Object& object = search(address);
+    return &object != &homes_[home_count] ? &object : overflow_.find(address);
   }
 
   // The record for a new object, locked for writing; null if it can't be locked or made now.
@@ -51,11 +54,9 @@ class ObjectTable {
 
  private:
   // Addresses in the same 256 KiB never share a home.
-  Object& home_of(Word address) const {
-    return homes_[((address >> 4U) + (address >> 18U) * 0x9e3779b1U) % home_count];
-  }
+  Object& home_of(Word address) const { return homes_[(address >> 4U ^ address >> 18U) % home_count]; }
 
-  Object* homes_;
+  Object* homes_;  // and after them, the record of what is unknown
   OverflowTable overflow_;
 };
 

@@ -49,7 +49,7 @@ Object* OverflowTable::unused_record() {
     spare_.pop_back();
     return object;
   }
-  if (2 * all_.size() >= bucket_count_) make_buckets(2 * bucket_count_);
+  if (4 * all_.size() >= bucket_count_) make_buckets(2 * bucket_count_);
   Object* object = all_.emplace_back(arena_.make<Object>());
   object->try_write();
   return object;

@@ -12,8 +12,7 @@ class Tracker {
       : table_(arena), environment_(environment), reader_(environment.memory_reader()) {}
 
   Object* find(Word address) { return table_.find(address); }
-  // For a null pointer, an empty record. Only `find` is sure of a miss.
-  Object* find_quickly(Word address) const { return table_.search(address); }
+  Object& search(Word address) const { return table_.search(address); }
 
   // The record of an object that cuDNN has just made.
   void start(Word address, Kind kind, int32_t subtype, Site site, Word context = 0) noexcept {
@@ -24,10 +23,15 @@ class Tracker {
   }
   // Its values are read back when needed, so there is next to nothing to note. False if it is described.
   static bool fill_quickly(Object& object, Fn function, Site site) {
-    const uint16_t tag = object.tag.load(relaxed);
-    if (!usually((tag & tag::described) == 0)) return false;
+    // PyTorch has one descriptor filled thousands of times a step.
+    if (usually(object.filled_by.load(relaxed) == function) &&
+        usually(object.changed_at.load(relaxed) == site) && usually(!object.has(tag::described))) {
+      object.fingerprint.store(object.fingerprint.load(relaxed) + 1, relaxed);
+      return true;
+    }
+    if (object.has(tag::described)) return false;
     object.note_change(site, function);
-    object.tag.store(tag & ~tag::never_set, relaxed);
+    object.tag.store(object.tag.load(relaxed) & ~tag::never_set, relaxed);
     object.fingerprint.store(object.identity(), relaxed);
     return true;
   }

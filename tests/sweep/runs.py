@@ -38,7 +38,7 @@ class Result:
         return self.case.steps[self.verdict["step"]].function
 
 
-def execute(cases, shim, seconds=math.inf, **job):
+def execute(cases, shim, seconds=math.inf, level="info", **job):
     if not cases:
         return []
     with tempfile.TemporaryDirectory(prefix="sweep-") as name:
@@ -56,7 +56,7 @@ def execute(cases, shim, seconds=math.inf, **job):
         if shim:
             environment |= {
                 "LD_PRELOAD": str(installed.SHIM),
-                "CUDNN_EXPLAIN_LEVEL": "info",
+                "CUDNN_EXPLAIN_LEVEL": level,
                 "CUDNN_EXPLAIN_REPEAT": "0",
             }
             environment |= {"CUDNN_EXPLAIN_JSON": f"{folder}/%p.json", "CUDNN_EXPLAIN_LOG": f"{folder}/%p.text"}
@@ -68,13 +68,13 @@ def execute(cases, shim, seconds=math.inf, **job):
     return [Result(case, **results[i]) for i, case in enumerate(cases) if i in results]
 
 
-def live(cases, major=9, shim=True, uses_gpu=False, seconds=math.inf):
+def live(cases, major=9, shim=True, uses_gpu=False, seconds=math.inf, level="info"):
     cases = [case for case in cases if case.exists_in(major)]
-    return execute(cases, shim, seconds, library=installed.cudnn_library(major), uses_gpu=uses_gpu)
+    return execute(cases, shim, seconds, level, library=installed.cudnn_library(major), uses_gpu=uses_gpu)
 
 
-def replay(cases, verdicts, version):
-    return execute(cases, True, verdicts=verdicts, version=version)
+def replay(cases, verdicts, version, level="info"):
+    return execute(cases, True, level=level, verdicts=verdicts, version=version)
 
 
 def load_recording(family):
@@ -87,13 +87,13 @@ def save_recording(family, recording, folder=RECORDINGS):
     (folder / f"{family}.json.xz").write_bytes(lzma.compress(json.dumps(recording, separators=(",", ":")).encode()))
 
 
-def with_shim(family, cases, major=9):
+def with_shim(family, cases, major=9, level="info"):
     """What cuDNN and the shim say of each case. The outcome stays needs-gpu where there is no recording."""
     if major == 9 and installed.has_gpu():
-        return live(cases, uses_gpu=True)
+        return live(cases, uses_gpu=True, level=level)
     recording = load_recording(family) if major == 9 else {"verdicts": {}}
     recorded = [case for case in cases if case.key in recording["verdicts"]]
-    results = live([case for case in cases if case.key not in recording["verdicts"]], major)
-    results += replay(recorded, [recording["verdicts"][case.key] for case in recorded], recording.get("version"))
+    results = live([case for case in cases if case.key not in recording["verdicts"]], major, level=level)
+    results += replay(recorded, [recording["verdicts"][case.key] for case in recorded], recording.get("version"), level)
     order = {case.id: i for i, case in enumerate(cases)}
     return sorted(results, key=lambda result: order[result.case.id])

@@ -13,7 +13,7 @@ class FakeCudnn final : public Cudnn {
   Version version() const override { return release; }
   const std::string& path() const override { return file; }
   std::optional<Status> ask(Fn /*function*/, std::span<const Word> /*arguments*/) override { return answer; }
-  std::string take_error_text() override { return std::exchange(error_text, ""); }
+  std::string take_error_text(Fn /*after*/) override { return std::exchange(error_text, ""); }
 
   Version release{9, 19, 0};
   std::string file = "libcudnn.so.9";

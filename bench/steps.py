@@ -16,7 +16,7 @@ from pathlib import Path
 from statistics import median
 
 from modes import print_rows, print_table, ratio
-from worker import CORES, Worker
+from worker import CORES, Worker, quietest_core
 
 PAIRS_IN_A_TURN = {"resnet50-batch1": 8, "resnet50-batch64": 4, "lstm": 24, "jax-conv": 48}
 UNPAIRED = {"jax-conv"}  # JAX keeps what dlsym gave it, where we can't rebind it
@@ -53,6 +53,9 @@ def measure(workers: list[Worker], name: str, seconds: float, times: Times) -> N
     end = time.time() + seconds
     while time.time() < end:
         turns = defaultdict(list)
+        core = quietest_core()
+        for worker in workers:
+            worker.pin([core])  # waking a thread on another core makes steps vary ten times as much
         for worker in random.sample(workers, len(workers)):
             if worker.mode != "cudnn-log" or len(times.turns[worker.mode]) < LOGGED_ROUNDS:
                 turns[worker.mode].append(take_turn(worker, name, times))
@@ -92,7 +95,6 @@ def main() -> None:
                 worker.ask(name, WARM_UP)
             for worker in [tracer, *workers]:
                 worker.answer()
-                worker.pin(CORES[-1:])  # waking a thread on another core makes steps vary ten times as much
             times.calls = calls_in_a_step(tracer, Path(trace.name), name)
             measure(workers, name, options.seconds, times)
         for worker in [tracer, *workers]:

@@ -8,10 +8,23 @@ import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from timeit import timeit
 
 from modes import environment
 
 CORES = sorted(os.sched_getaffinity(0))
+
+
+def quietest_core() -> int:
+    """A virtual machine shares its cores with others, and one with a busy neighbour runs at half the speed."""
+
+    def seconds_on(core: int) -> float:
+        os.sched_setaffinity(0, [core])
+        return timeit("sorted(map(str, range(1000)))", number=50)
+
+    core = min(CORES, key=seconds_on)
+    os.sched_setaffinity(0, CORES)
+    return core
 
 
 class Worker:

@@ -63,8 +63,7 @@ std::string Library::read_error_text(Fn after) {
   return {buffer.get(), strnlen(buffer.get(), capacity)};
 }
 
-// Reading clears the text, so it is kept for the program. We read after every failure, so what we find is
-// never an earlier failure's; a successful call that tried engines or algorithms can still have left it.
+// Reading clears the text, so it is kept for the program.
 std::string Library::take_error_text(Fn after) {
   const std::string found = read_error_text(after);
   if (!found.empty()) ThreadNotes::mine().unread_cudnn_text = found;

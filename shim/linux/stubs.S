@@ -13,7 +13,7 @@
 /* Exported under a version that is not the default, so that only a reference which was linked against the real
    cuDNN binds here: look-ups by bare name, and TensorFlow's own stubs of these names, behave as without us. */
 .macro EXPORT function, in7, in8, in9, entrance, major, node
-  .if (\major == 7 && \in7) || (\major == 8 && \in8) || (\major == 9 && \in9)
+  .if \entrance > 0 && ((\major == 7 && \in7) || (\major == 8 && \in8) || (\major == 9 && \in9))
     .globl enter_\entrance\()_\function
     .type enter_\entrance\()_\function, @function
     .symver enter_\entrance\()_\function, \function@\node

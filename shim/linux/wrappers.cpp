@@ -1,11 +1,11 @@
-// A wrapper for each function of the API table, reached from the stubs in stubs.S.
+// A wrapper for each function of the API table: exported for cuDNN 9, and reached from the stubs in stubs.S.
 #include "routes.hpp"
 #include "wrapper.hpp"
 
 namespace explain {
 
 struct ThreadState {
-  uint32_t entrance;  // written by the stub, so it comes first
+  uint32_t entrance;  // written by a stub, so it comes first; 0 between calls
   uintptr_t active_frame;
 };
 
@@ -16,7 +16,7 @@ extern "C" {
 namespace {
 
 [[gnu::always_inline]] inline Entry enter(Fn function, Site site, void* frame) {
-  const Route& route = find_route(cudnn_explain_thread.entrance, function, site);
+  const Route& route = find_route(std::exchange(cudnn_explain_thread.entrance, 0), function, site);
   // One part of cuDNN calling another counts as nested even where we did not see the outer call.
   static constinit uintptr_t outermost = UINTPTR_MAX;
   uintptr_t* active_frame = usually(!route.is_from_cudnn) ? &cudnn_explain_thread.active_frame : &outermost;
@@ -30,15 +30,20 @@ namespace {
   using Type_##name = Result parameters;
 #include "api/generated/functions.inc"
 #undef CUDNN_FUNCTION
-#define DECLARE_HOT(name) extern "C" [[gnu::hot, gnu::flatten]] Type_##name wrap_##name;
+#define DECLARE_HOT(name) \
+  extern "C" [[gnu::hot, gnu::flatten, gnu::visibility("default")]] Type_##name wrap_##name;
 CUDNN_EXPLAIN_FREQUENT_FUNCTIONS(DECLARE_HOT)
 #undef DECLARE_HOT
 
+// stubs.S says why the version is not the default one.
+#define EXPORT_IF_0(name)
+#define EXPORT_IF_1(name) asm(".symver wrap_" #name ", " #name "@libcudnn.so.9");
 #define CUDNN_FUNCTION(name, in7, in8, in9, Result, parameters, arguments)                        \
-  extern "C" Result wrap_##name parameters {                                                      \
+  extern "C" [[gnu::visibility("default")]] Result wrap_##name parameters {                       \
     const Entry entry = enter(Fn::name, __builtin_return_address(0), __builtin_frame_address(0)); \
     return Wrapper<Fn::name, Result>{entry} arguments;                                            \
-  }
+  }                                                                                               \
+  EXPORT_IF_##in9(name)
 #include "api/generated/functions.inc"
 #undef CUDNN_FUNCTION
 

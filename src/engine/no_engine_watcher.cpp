@@ -16,6 +16,7 @@ namespace {
 // The tries on one graph and those equal to it.
 struct Search {
   Tries tries;
+  std::string last_said;
   uint32_t asked_modes = 0;
   int64_t refused = 0;
   int64_t open_configurations = 0;  // finalized by the program, and not refused as plans
@@ -137,9 +138,7 @@ class NoEngineWatcher final : public Watcher {
     if (summary == nullptr || (call.has_failed() && (!is_refusal || refused_thing(call) == nullptr))) return;
     const uint64_t key = summary->fingerprint;
 
-    // Taken after any fetch, so that a later failure doesn't quote it.
-    const std::string said =
-        call.is(Fn::cudnnBackendGetAttribute) ? call.cudnn().take_error_text(call.function().id) : "";
+    const std::string said = call.has_failed() ? "" : call.cudnn().take_error_text(call.function().id);
     std::optional<Tries> trouble;
     update(key, reporter, [&](Search& search) {
       const size_t empty_modes = search.tries.empty_modes.size();
@@ -148,8 +147,13 @@ class NoEngineWatcher final : public Watcher {
       } else {
         apply_success(search, call, subject);
       }
-      if (search.is_in_trouble() && search.tries.engines_text.empty())
-        search.tries.engines_text = said.substr(0, most_text);
+      // Heuristics say why engines don't fit either when they are finalized or when they are asked.
+      if (!said.empty() || call.is(Fn::cudnnBackendFinalize)) search.last_said = said.substr(0, most_text);
+      if (call.is(Fn::cudnnBackendGetAttribute)) {
+        std::string text = std::exchange(search.last_said, "");
+        if (search.is_in_trouble() && search.tries.engines_text.empty())
+          search.tries.engines_text = std::move(text);
+      }
       search.tries.is_exhausted = search.is_exhausted();
       if (search.is_in_trouble() && (is_refusal || search.tries.empty_modes.size() > empty_modes))
         trouble = search.tries;

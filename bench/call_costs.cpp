@@ -50,6 +50,13 @@ size_t resident_bytes() {
   return resident * static_cast<size_t>(getpagesize());
 }
 
+void cycle_among_live(benchmark::State& state) {
+  std::vector<cudnnTensorDescriptor_t> live(static_cast<size_t>(state.range(0)));
+  for (auto& tensor : live) tensor = new_tensor();
+  tensor_cycle(state);
+  for (auto* tensor : live) cudnnDestroyTensorDescriptor(tensor);
+}
+
 // Sets the same 1,000 descriptors, spread among all the live ones.
 void set_among_live(benchmark::State& state) {
   constexpr size_t in_use = 1000;
@@ -64,6 +71,7 @@ void set_among_live(benchmark::State& state) {
   for (auto* tensor : live) cudnnDestroyTensorDescriptor(tensor);
 }
 BENCHMARK(set_among_live)->Arg(1000)->Arg(1000000)->Iterations(1000000);
+BENCHMARK(cycle_among_live)->Arg(1000)->Arg(1000000)->Iterations(300000);
 
 void repeated_failure(benchmark::State& state) {
   cudnnTensorDescriptor_t tensor = new_tensor();
@@ -76,9 +84,9 @@ BENCHMARK(repeated_failure)->MinTime(0.1);
 // The call with the most data pointers among those that frameworks make. Only the launch is timed.
 void batch_norm_launch(benchmark::State& state) {
   static cudnnHandle_t handle = nullptr;
-  static void* memory = nullptr;
-  if (memory == nullptr &&
-      (cudaMalloc(&memory, 1 << 20) != cudaSuccess || cudnnCreate(&handle) != CUDNN_STATUS_SUCCESS)) {
+  void* memory = nullptr;
+  if (cudaMalloc(&memory, static_cast<size_t>(state.range(0)) << 20U) != cudaSuccess ||
+      (handle == nullptr && cudnnCreate(&handle) != CUDNN_STATUS_SUCCESS)) {
     return state.SkipWithError("needs a GPU");
   }
   cudnnTensorDescriptor_t x = new_tensor();
@@ -92,8 +100,11 @@ void batch_norm_launch(benchmark::State& state) {
                                            statistics, memory, memory, 0.1, memory, memory, 1e-5, memory,
                                            memory);
   }
+  cudaFree(memory);
 }
-BENCHMARK(batch_norm_launch)->Iterations(300)->Repetitions(5);  // too few to fill the launch queue
+// The argument is the allocation's MiB: a verdict is kept for 2, and not for 1. The calls are too few to fill
+// the launch queue.
+BENCHMARK(batch_norm_launch)->Arg(1)->Arg(2)->Iterations(300)->Repetitions(5);
 
 }  // namespace
 

@@ -48,7 +48,7 @@ def main() -> None:
     for _ in range(options.rounds):
         for mode in MODES:
             # cuDNN's log is too slow for a million descriptors.
-            for name, row in call_costs(mode, "cycle" if mode == "cudnn-log" else options.only).items():
+            for name, row in call_costs(mode, "_cycle" if mode == "cudnn-log" else options.only).items():
                 times[name][mode].append(row["real_time"])
                 if name == "set_among_live/1000000":
                     sizes[mode] = row["bytes_each"]

@@ -1,8 +1,11 @@
 add_subdirectory(sweep/native)
 
-file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
+add_library(intercept OBJECT unit/intercept.cpp)
+target_link_libraries(intercept PRIVATE explain_core)
+
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*_test.cpp)
 add_executable(unit_tests ${unit_sources})
-target_link_libraries(unit_tests PRIVATE explain_core explain_rules GTest::gtest_main)
+target_link_libraries(unit_tests PRIVATE intercept explain_core explain_rules GTest::gtest_main)
 target_compile_options(unit_tests PRIVATE -O0)  # GoogleTest's macros are slow to optimize
 
 add_executable(stress programs/stress.cpp)
@@ -15,6 +18,7 @@ if(CUDNN_EXPLAIN_SANITIZE MATCHES fuzzer)
     target_link_libraries(${name} PRIVATE explain_core explain_rules)
     target_link_options(${name} PRIVATE -fsanitize=fuzzer)
   endforeach()
+  target_link_libraries(fuzz_calls PRIVATE intercept)
 endif()
 
 # The Python tests compile small clients against each release of cuDNN.

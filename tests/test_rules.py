@@ -1,11 +1,24 @@
 """Every rule against the real cuDNN: its examples, its snapshot, and the sweep of its family."""
 
+import re
+
 import pytest
 
 from sweep import examples, installed, judge, runs
 from sweep.cases import cases_of, examples_of, family_names
 
 FAMILIES = family_names()
+
+
+def errors_and_warnings(results):
+    return {
+        result.case.id: [
+            re.sub(r"0x\w+", "", f"{finding['rule']} {finding['message']} {finding['help']}")
+            for finding in result.findings
+            if finding["severity"] != "info"
+        ]
+        for result in results
+    }
 
 
 @pytest.mark.parametrize("family", [f for f in FAMILIES if examples_of(f)])
@@ -32,7 +45,11 @@ def test_sweep_meets_its_targets(family, major):
     cases = cases_of(family)
     if not any(case.exists_in(major) for case in cases):
         pytest.skip(f"cuDNN {major} has none of these calls")
-    score = judge.Score(runs.with_shim(family, cases, major))
+    results = runs.with_shim(family, cases, major)
+    if major == 9:  # the sweep's level has no shortcuts, so a sample runs again at the default
+        sample = runs.with_shim(family, cases[::12], level="warning")
+        assert errors_and_warnings(sample) == errors_and_warnings(results[::12])
+    score = judge.Score(results)
     short = set(score.shortfalls())
     if major == 8 and family.startswith("graph_") and short and short <= {"bad-param", "not-supported"}:
         pytest.xfail(f"some of cuDNN 8's stricter checks of graph operations have no rule: {score.summary()}")

@@ -16,7 +16,7 @@ bool may_have_children(const Args& setter) {
 
 // Programs make these anew for each call, with the same contents. What a plan needs, only cuDNN knows.
 bool is_comparable(const Description& description) {
-  if (description.is_filled()) return false;
+  if (description.is_filled() || description.has_failed_setter()) return false;
   if (description.kind() == Kind::backend)
     return description.subtype() == CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR;
   return description.kind() < Kind::fused_const_pack;
@@ -26,8 +26,7 @@ uint64_t hash_of_contents(const Description& description) {
   uint64_t hash = description.context();
   for (const SavedCall& saved : description.calls()) {
     const Args call = saved.args();
-    hash = mixed(mixed(hash, static_cast<uint64_t>(saved.id())),
-                 static_cast<uint64_t>(saved.status().returned()));
+    hash = mixed(hash, static_cast<uint64_t>(saved.id()));
     for (int i = 0; i < call.function().param_count; ++i) {
       const Param& param = call.function().params()[i];
       if (param.limit > 0) {

@@ -105,14 +105,18 @@ class Sequence {
   std::array<Elements, max_params> arrays_{};
 };
 
+Settings silent_at(Level level) {
+  Settings settings;
+  settings.level = level;
+  settings.log = "/dev/null";
+  return settings;
+}
+
 struct Subject {
+  explicit Subject(Level level) : reporter(silent_at(level)) {}
+
   FakeEnvironment environment;
-  Reporter reporter{[] {
-    Settings settings;
-    settings.level = Level::info;
-    settings.log = "/dev/null";
-    return settings;
-  }()};
+  Reporter reporter;
   Engine engine{all_rules(), environment, reporter};
 };
 
@@ -121,13 +125,15 @@ struct Subject {
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace explain;
-  static Subject subject;
+  static Subject with_every_rule(Level::info);
+  static Subject with_shortcuts(Level::warning);
   FuzzedDataProvider input(data, size);
+  Subject& subject = input.ConsumeBool() ? with_shortcuts : with_every_rule;
   FakeCudnn cudnn;
   cudnn.release = input.PickValueInArray<Version>({{9, 19, 0}, {8, 9, 7}, {7, 6, 5}});
   if (input.ConsumeBool()) cudnn.answer = Status(input.ConsumeBool() ? 0 : CUDNN_STATUS_NOT_SUPPORTED, 9);
   subject.environment.allocations = {
-      {Allocation::Type::device, device_memory, 4096, 0, FakeEnvironment::context}};
+      {Allocation::Type::device, device_memory, 4096, 0, FakeEnvironment::context, true}};
   Sequence sequence(subject.engine, cudnn, input);
   sequence.create_objects();
   while (input.remaining_bytes() > 0) sequence.call();

@@ -52,8 +52,7 @@ void many_threads() {
   cudnnGetTensorSizeInBytes(shared, &bytes);  // cuDNN's own first call to a function is not thread-safe
   cycle(1);
   on_threads(64, [shared](int index) {
-    std::vector<cudnnTensorDescriptor_t> own(
-        300);  // enough, over all threads, to make the table reuse records
+    std::vector<cudnnTensorDescriptor_t> own(300);  // over all threads, more than there are homes
     for (int round = 0; round < 2; ++round) {
       for (auto& tensor : own) set(tensor = new_tensor(), 1);
       size_t size = 0;

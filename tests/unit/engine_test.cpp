@@ -1,48 +1,8 @@
 // The table of verdicts, with rules made for the purpose; and the rules that depend on the driver's answers.
-#include <gtest/gtest.h>
-
-#include "engine/catalogue.hpp"
-#include "fakes.hpp"
+#include "engine_fixture.hpp"
 
 namespace explain {
 namespace {
-
-using Seen = std::vector<std::string>;
-
-class EngineTest : public testing::Test {
- protected:
-  void start(const std::vector<Rules>& rules, Level level = Level::info) {
-    Settings settings;
-    settings.level = level;
-    settings.log = "/dev/null";
-    reporter_ = std::make_unique<Reporter>(settings);
-    reporter_->set_callback({[](const cudnn_explain_finding* finding, void* test) {
-                               auto& self = *static_cast<EngineTest*>(test);
-                               self.seen_.push_back(text("{} {}", finding->severity, finding->rule));
-                               self.last_text_ = finding->text;
-                             },
-                             this});
-    engine_ = std::make_unique<Engine>(rules, environment_, *reporter_);
-  }
-
-  // Returns what was reported, with "cuDNN" where the call was forwarded.
-  Seen call(Fn function, std::initializer_list<Word> words, int32_t status = 0) {
-    intercept(*engine_, cudnn_, function, words.begin(), [&] {
-      seen_.emplace_back("cuDNN");
-      return status;
-    });
-    return std::exchange(seen_, {});
-  }
-
-  FakeCudnn cudnn_;
-  FakeEnvironment environment_;
-  Seen seen_;
-  std::string last_text_;
-
- private:
-  std::unique_ptr<Reporter> reporter_;
-  std::unique_ptr<Engine> engine_;
-};
 
 template <Prediction Said>
 void predicts(Check& call) {
@@ -83,6 +43,23 @@ TEST_F(Verdicts, AFailureWithoutARuleIsUnexplainedAndQuotesOnlyItsOwnText) {
   EXPECT_NE(last_text_.find("cuDNN says: x != y"), std::string::npos);
   call(Fn::cudnnGetProperty, {1, 0}, rejects);
   EXPECT_EQ(last_text_.find("cuDNN says"), std::string::npos);
+}
+
+TEST_F(Verdicts, WhatASuccessfulSearchLeavesIsNotQuoted) {
+  start({}, Level::warning);
+  const Word heuristics = 0x1000;
+  call(Fn::cudnnBackendCreateDescriptor, {CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR, to_word(&heuristics)});
+  const auto is_quoted_after = [&](Fn search, std::initializer_list<Word> words) {
+    cudnn_.error_text = "engine 7 doesn't fit";
+    call(search, words);
+    EXPECT_EQ(call(Fn::cudnnGetProperty, {static_cast<Word>(search), 0}, rejects),
+              Seen({"cuDNN", "error unexplained"}));
+    return last_text_.find("cuDNN says") != std::string::npos;
+  };
+  EXPECT_FALSE(is_quoted_after(Fn::cudnnBackendFinalize, {heuristics}));
+  EXPECT_FALSE(is_quoted_after(Fn::cudnnBackendGetAttribute, {heuristics, CUDNN_ATTR_ENGINEHEUR_RESULTS,
+                                                              CUDNN_TYPE_BACKEND_DESCRIPTOR, 0, 0, 0}));
+  EXPECT_FALSE(is_quoted_after(Fn::cudnnFindConvolutionForwardAlgorithm, {1, 2, 3, 4, 5, 1, 6, 7}));
 }
 
 TEST_F(Verdicts, HazardsAreWrittenBeforeTheCall) {

@@ -1,7 +1,7 @@
 // A cuDNN and a process that answer what a test tells them to.
 #pragma once
 
-#include <map>
+#include <functional>
 #include <utility>
 
 #include "engine/engine.hpp"
@@ -55,12 +55,9 @@ class FakeEnvironment final : public Environment {
   bool has_peer_access = false;
 };
 
-// Takes one call through the engine; `in_cudnn` stands for the real function.
-template <class InCudnn>
-void intercept(Engine& engine, FakeCudnn& cudnn, Fn function, const Word* words, InCudnn in_cudnn) {
-  Interception call(engine, cudnn, cudnn.release.major, function, words, __builtin_return_address(0));
-  call.before();
-  call.after(in_cudnn());
-}
+// Takes one call through the engine as the shim does; `in_cudnn` stands for the real function. Returns
+// whether a shortcut saw to all of it.
+bool intercept(Engine& engine, FakeCudnn& cudnn, Fn function, const Word* words,
+               const std::function<int32_t()>& in_cudnn);
 
 }  // namespace explain

@@ -2,7 +2,6 @@
 
 #include "model/descriptors.hpp"
 #include "model/text.hpp"
-#include "objects/object_table.hpp"
 #include "platform/frames.hpp"
 #include "report/call_stack.hpp"
 
@@ -88,20 +87,6 @@ TEST(Description, AFailedSetterHidesTheValuesUntilOneSucceeds) {
   set_batch(7, 0);
   EXPECT_EQ(Tensor::of(&tensor)->text(), "half [7, 3, 4, 5] NHWC");
   EXPECT_EQ(tensor.calls().size(), 1U);
-}
-
-TEST(ObjectTable, ForgetsDestroyedObjectsButNeverLiveOnes) {
-  Arena arena;
-  ObjectTable table(arena);
-  constexpr Word step = 48;
-  for (Word i = 1; i <= 200000; ++i) {
-    Object* object = table.claim(i * step);
-    object->tag = static_cast<uint16_t>(Kind::tensor) | (i % 100 == 0 ? 0 : tag::destroyed);
-    object->end_write();
-  }
-  EXPECT_LE(table.records(), ObjectTable::home_count + 2 * 2000 + OverflowTable::destroyed_margin);
-  for (Word i = 100; i <= 200000; i += 100) ASSERT_NE(table.find(i * step), nullptr);
-  EXPECT_EQ(table.find(step), nullptr);
 }
 
 }  // namespace

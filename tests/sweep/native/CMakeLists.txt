@@ -8,6 +8,7 @@ set_target_properties(stand_in_cudnn PROPERTIES OUTPUT_NAME cudnn_stand_in)
 
 add_library(stand_in_driver SHARED stand_in_driver.cpp)
 set_target_properties(stand_in_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
+target_link_options(stand_in_driver PRIVATE LINKER:-z,relro,-z,now)  # the harder case for watching its requests
 
 set_target_properties(guarded_call stand_in_cudnn stand_in_driver PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/sweep)

@@ -1,4 +1,6 @@
 // Stands in for the CUDA driver in a replay: it answers from the list of allocations that the test gives it.
+#include <sys/ioctl.h>
+
 #include <cstdint>
 #include <cstdio>
 #include <map>
@@ -24,6 +26,14 @@ Allocation allocation_at(uint64_t pointer) {
   return pointer - before.start < before.size ? before : Allocation();
 }
 
+int questions = 0;
+
+// The real driver needs the kernel for whole pages of the GPU, and hands out smaller pieces itself.
+void ask_kernel_about(const Allocation& allocation) {
+  constexpr uint64_t gpu_page = 2 << 20;
+  if (allocation.size % gpu_page == 0) ioctl(-1, 0, nullptr);
+}
+
 template <class T>
 int answer(void* result, T value) {
   *static_cast<T*>(result) = value;
@@ -36,11 +46,16 @@ extern "C" {
 
 void stand_in_allocate(uint64_t start, uint64_t size, unsigned memory_type, unsigned context_index,
                        int device) {
-  allocations[start] = {start, size, memory_type, current_context + context_index, device};
+  ask_kernel_about(allocations[start] = {start, size, memory_type, current_context + context_index, device});
 }
-void stand_in_free(uint64_t start) { allocations.erase(start); }
+void stand_in_free(uint64_t start) {
+  ask_kernel_about(allocation_at(start));
+  allocations.erase(start);
+}
+int stand_in_questions() { return questions; }
 
 int cuPointerGetAttributes(unsigned count, const int* attributes, void** answers, uint64_t pointer) {
+  ++questions;
   const Allocation found = allocation_at(pointer);
   for (unsigned i = 0; i < count; ++i) {
     if (attributes[i] == 1) answer(answers[i], found.context);

@@ -19,6 +19,7 @@ from modes import print_rows, print_table, ratio
 from worker import CORES, Worker, quietest_core
 
 PAIRS_IN_A_TURN = {"resnet50-batch1": 8, "resnet50-batch64": 4, "lstm": 24, "jax-conv": 48}
+SECONDS = {"resnet50-batch1": 100, "resnet50-batch64": 20, "lstm": 15, "jax-conv": 8}
 UNPAIRED = {"jax-conv"}  # JAX keeps what dlsym gave it, where we can't rebind it
 WARM_UP = "ssssss"  # until the framework's allocator repeats itself
 LOGGED_ROUNDS = 3
@@ -83,7 +84,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=list(PAIRS_IN_A_TURN))
     parser.add_argument("--processes", type=int, default=3, help="at the default level")
-    parser.add_argument("--seconds", type=float, default=30, help="for each workload")
+    parser.add_argument("--seconds", type=float, help="for each workload")
     options = parser.parse_args()
     results = {name: Times() for name in options.names}
     with tempfile.NamedTemporaryFile() as trace:
@@ -96,7 +97,7 @@ def main() -> None:
             for worker in [tracer, *workers]:
                 worker.answer()
             times.calls = calls_in_a_step(tracer, Path(trace.name), name)
-            measure(workers, name, options.seconds, times)
+            measure(workers, name, options.seconds or SECONDS[name], times)
         for worker in [tracer, *workers]:
             worker.process.kill()
     print("Within a process:")

@@ -19,7 +19,7 @@ from modes import print_rows, print_table, ratio
 from worker import CORES, Worker, quietest_core
 
 PAIRS_IN_A_TURN = {"resnet50-batch1": 8, "resnet50-batch64": 4, "lstm": 24, "jax-conv": 48}
-SECONDS = {"resnet50-batch1": 100, "resnet50-batch64": 20, "lstm": 15, "jax-conv": 8}
+SECONDS = {"resnet50-batch1": 100, "resnet50-batch64": 100, "lstm": 15, "jax-conv": 8}
 UNPAIRED = {"jax-conv"}  # JAX keeps what dlsym gave it, where we can't rebind it
 WARM_UP = "ssssss"  # until the framework's allocator repeats itself
 LOGGED_ROUNDS = 3

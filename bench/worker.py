@@ -40,7 +40,7 @@ class Worker:
         )
 
     def ask(self, workload: str, routes: str) -> None:
-        """A letter for each step: `d` to call cuDNN directly, `s` to call it as the mode has it."""
+        """A letter for each step: `s` as the mode has it, `c` the same in CPU time, `d` with direct calls to cuDNN."""
         print(workload, routes, file=self.process.stdin, flush=True)
 
     def answer(self) -> list[float]:

@@ -7,6 +7,7 @@ import gc
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from modes import BUILD
@@ -51,6 +52,19 @@ def mobilenet_autotuned() -> Step:
     return training(torchvision.models.mobilenet_v2().half(), torch.randn(8, 3, 224, 224).half())
 
 
+def lstm_mistake() -> Step:
+    import torch
+
+    model, too_long = torch.nn.LSTM(2, 2).cuda(), torch.randn(70000, 1, 2).cuda()
+    model(too_long[:3])
+
+    def step() -> None:
+        with suppress(RuntimeError):
+            model(too_long)
+
+    return step
+
+
 def jax_convolutions() -> Step:
     import jax
     import jax.numpy as jnp
@@ -68,19 +82,20 @@ WORKLOADS: dict[str, Callable[[], Step]] = {
     "resnet50-batch1": lambda: resnet50(1),
     "resnet50-batch64": lambda: resnet50(64),
     "lstm": lstm,
+    "lstm-mistake": lstm_mistake,
     "mobilenet-autotuned": mobilenet_autotuned,
     "jax-conv": jax_convolutions,
 }
 
 
-def milliseconds(step: Step) -> float:
-    start = time.perf_counter()
+def milliseconds(step: Step, clock: Callable[[], float]) -> float:
+    start = clock()
     step()
-    return (time.perf_counter() - start) * 1000
+    return (clock() - start) * 1000
 
 
 def serve() -> None:
-    """For each line `NAME ROUTES`, runs a step for each letter and prints the times. `d` goes round the shim."""
+    """For each line `NAME ROUTES`, runs a step for each letter and prints the times. See `Worker.ask`."""
     steps: dict[str, Step] = {}
     rebind = ctypes.CDLL(str(BUILD / "bench/librebind.so"))
     rebind.use_shim.restype = ctypes.c_bool
@@ -95,7 +110,7 @@ def serve() -> None:
                 has_bindings = rebind.find_bindings() > 0
             if not rebind.use_shim(route != "d") or (route == "d" and not has_bindings):
                 sys.exit("can't take the shim out of the way")
-            times.append(milliseconds(steps[name]))
+            times.append(milliseconds(steps[name], time.process_time if route == "c" else time.perf_counter))
         rebind.use_shim(True)
         print(*times, flush=True)
 

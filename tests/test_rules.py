@@ -11,9 +11,10 @@ FAMILIES = family_names()
 
 
 def errors_and_warnings(results):
+    """Without addresses and cuDNN's own text, which depend on the cases that a process has played before."""
     return {
         result.case.id: [
-            re.sub(r"0x\w+", "", f"{finding['rule']} {finding['message']} {finding['help']}")
+            re.sub(r"0x\w+|\ncuDNN says: .*", "", f"{finding['rule']} {finding['help']} {finding['message']}")
             for finding in result.findings
             if finding["severity"] != "info"
         ]
@@ -47,7 +48,7 @@ def test_sweep_meets_its_targets(family, major):
         pytest.skip(f"cuDNN {major} has none of these calls")
     results = runs.with_shim(family, cases, major)
     if major == 9:  # the sweep's level has no shortcuts, so a sample runs again at the default
-        sample = runs.with_shim(family, cases[::12], level="warning")
+        sample = runs.with_shim(family, [result.case for result in results[::12]], level="warning")
         assert errors_and_warnings(sample) == errors_and_warnings(results[::12])
     score = judge.Score(results)
     short = set(score.shortfalls())

@@ -93,14 +93,14 @@ void attention_grid(Check& call) {
     const int64_t size = queries.port->dims[axis];
     if (size <= limit) continue;
     const char* noun = axis == 0 ? "batch size" : "head count";
-    Finding& finding =
-        call.reject("attention's {} is {}, but its backward pass takes at most {}", noun, size, limit);
+    Finding& finding = call.reject("attention's {} is {}, but its backward pass takes at most {}", noun,
+                                   grouped(size), grouped(limit));
     show_tensor(blame_graph(finding, call), *queries.operation, *queries.port)
         .note("the forward pass has no such limit, and cuDNN finds it only when a kernel fails to launch.")
         .help(
             "split the {} into {} parts of at most {}, or use another attention backend. The limit holds for "
             "batch and heads each, not for their product.",
-            axis == 0 ? "batch" : "heads", (size - 1) / limit + 1, limit);
+            axis == 0 ? "batch" : "heads", (size - 1) / limit + 1, grouped(limit));
   }
 }
 

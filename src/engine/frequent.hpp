@@ -27,9 +27,14 @@
 namespace explain {
 
 constexpr bool is_frequent(Fn function) {
-#define IS(name) function == Fn::name ||
-  return CUDNN_EXPLAIN_FREQUENT_FUNCTIONS(IS) false;
-#undef IS
+#define CASE(name) case Fn::name:
+  switch (function) {
+    CUDNN_EXPLAIN_FREQUENT_FUNCTIONS(CASE)
+    return true;
+    default:
+      return false;
+  }
+#undef CASE
 }
 
 // See `Watcher::awaited_executions`.

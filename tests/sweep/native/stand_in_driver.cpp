@@ -1,5 +1,7 @@
 // Stands in for the CUDA driver in a replay: it answers from the list of allocations that the test gives it.
+#ifdef __linux__
 #include <sys/ioctl.h>
+#endif
 
 #include <cstdint>
 #include <cstdio>
@@ -29,9 +31,11 @@ Allocation allocation_at(uint64_t pointer) {
 int questions = 0;
 
 // The real driver needs the kernel for whole pages of the GPU, and hands out smaller pieces itself.
-void ask_kernel_about(const Allocation& allocation) {
+void ask_kernel_about([[maybe_unused]] const Allocation& allocation) {
+#ifdef __linux__
   constexpr uint64_t gpu_page = 2 << 20;
   if (allocation.size % gpu_page == 0) ioctl(-1, 0, nullptr);
+#endif
 }
 
 template <class T>

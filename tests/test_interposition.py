@@ -210,3 +210,13 @@ def test_every_public_function_of_the_real_library_is_wrapped(major):
 def test_the_shim_needs_no_cuda_and_no_cxx_runtime():
     needed = re.findall(r"NEEDED\s+(\S+)", subprocess.check_output(["objdump", "-p", installed.SHIM], text=True))
     assert {name.split(".so")[0] for name in needed} <= {"libc", "libm", "libdl", "libpthread", "ld-linux-x86-64"}
+
+
+def test_a_leak_checker_finds_nothing_of_ours(tmp_path):
+    flags = "-fsanitize=address", "-static-libasan"
+    program = compile_c(tmp_path / "checked", "leak_checked.c", *flags, major=9, link=cudnn(9))
+    checked = "setarch", "-R", program  # sanitizers can't cope with the widest address randomization
+    if (alone := run(*checked, shim=False)).status != 0:
+        pytest.skip(f"LeakSanitizer fails here without the shim: {alone.stderr[:200]}")
+    result = run(*checked)
+    assert (result.status, result.rules) == (0, ["tensor-empty-dimension"]), result.stderr

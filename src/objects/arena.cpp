@@ -6,22 +6,24 @@ namespace explain {
 namespace {
 
 constexpr size_t cache_line = 64;
+constexpr std::align_val_t huge_page{platform::huge_page_size};
 
 size_t rounded_up(size_t bytes, size_t unit) { return (bytes + unit - 1) / unit * unit; }
 
 }  // namespace
 
 Arena::~Arena() {
-  for (const std::span<char> mapping : mappings_) platform::unmap_pages(mapping);
+  for (char* block : blocks_) operator delete(block, huge_page);
 }
 
 void* Arena::take(size_t bytes) {
   bytes = rounded_up(bytes, cache_line);
   if (bytes > free_.size()) {
-    mappings_.reserve(mappings_.size() + 1);
-    const std::span<char> mapping = platform::map_huge_pages(rounded_up(bytes, platform::huge_page_size));
-    if (mapping.empty()) throw std::bad_alloc();
-    free_ = mappings_.emplace_back(mapping);
+    blocks_.reserve(blocks_.size() + 1);
+    const size_t size = rounded_up(bytes, platform::huge_page_size);
+    // Not from mmap: a leak checker would not look there, and would report all that the records point to.
+    free_ = {blocks_.emplace_back(static_cast<char*>(operator new(size, huge_page))), size};
+    platform::prefer_huge_pages(free_);
   }
   void* taken = free_.data();
   free_ = free_.subspan(bytes);

@@ -1,6 +1,5 @@
-// Memory for what a passing call touches. It lies on huge pages where the system has them, since in a virtual
-// machine a miss in the TLB costs more than one in the cache; and it leaves the program's heap as it would
-// be.
+// Memory for what a passing call touches, in a few large blocks. They lie on huge pages where the system has
+// them, and leave the holes in the program's heap for cuDNN to use again.
 #pragma once
 
 #include <memory>
@@ -28,7 +27,7 @@ class Arena {
  private:
   void* take(size_t bytes);
 
-  std::vector<std::span<char>> mappings_;
+  std::vector<char*> blocks_;
   std::span<char> free_;
 };
 

@@ -30,10 +30,9 @@ std::error_code append_to_file(const std::string& path, std::string_view bytes);
 // A `MemoryReader`: it returns false where a plain copy would crash.
 bool read_memory(void* to, const void* from, size_t bytes);
 
-// Zeroed memory outside the heap, for a multiple of this size. Empty where there is none.
+// A wish, for memory that starts and ends at multiples of this size.
 constexpr size_t huge_page_size = 2 << 20;
-std::span<char> map_huge_pages(size_t bytes);
-void unmap_pages(std::span<char> pages);
+void prefer_huge_pages(std::span<char> memory);
 
 // Loaded libraries. Neither function loads one.
 void* cuda_driver_symbol(const char* name);

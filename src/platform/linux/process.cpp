@@ -1,5 +1,6 @@
 #include <fcntl.h>
 #include <pthread.h>
+#include <sys/mman.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -118,6 +119,11 @@ std::error_code append_to_file(const std::string& path, std::string_view bytes) 
   const std::error_code error = write_all(descriptor, bytes);
   close(descriptor);
   return error;
+}
+
+void prefer_huge_pages(std::span<char> memory) {
+  const ErrorStateGuard guard;
+  madvise(memory.data(), memory.size(), MADV_HUGEPAGE);
 }
 
 bool read_memory(void* to, const void* from, size_t bytes) {

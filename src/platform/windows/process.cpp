@@ -58,6 +58,9 @@ void break_into_debugger() { DebugBreak(); }
 // Windows has no fork.
 void on_fork(void (* /*before*/)(), void (* /*in_parent*/)(), void (* /*in_child*/)()) {}
 
+// Large pages need a privilege here.
+void prefer_huge_pages(std::span<char> /*memory*/) {}
+
 bool read_memory(void* to, const void* from, size_t bytes) {
   const ErrorStateGuard guard;
   return bytes == 0 || ReadProcessMemory(GetCurrentProcess(), from, to, bytes, nullptr) != 0;

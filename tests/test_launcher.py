@@ -55,18 +55,16 @@ def test_exit_status_and_fatal_signal_are_passed_on():
 
 @pytest.mark.parametrize("sent", [signal.SIGTERM, signal.SIGINT, signal.SIGUSR1])
 def test_signals_reach_the_program(sent):
-    script = f"import signal, sys; signal.signal({sent:d}, lambda *_: sys.exit(5)); print(flush=True); signal.pause()"
-    command = [
-        installed.LAUNCHER,
-        "--quiet",
-        sys.executable,
-        "-c",
-        script.replace("signal.pause()", "sys.stdin.read()"),
-    ]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment()) as launcher:
+    # Blocked and awaited: Python doesn't run a handler whose signal came just before a blocking call.
+    script = f"import signal as s; s.pthread_sigmask(s.SIG_BLOCK, [{sent:d}]); print(flush=True); s.sigwait([{sent:d}])"
+    command = [installed.LAUNCHER, "--quiet", sys.executable, "-c", f"{script}; exit(5)"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment()) as launcher:
         launcher.stdout.readline()
         launcher.send_signal(sent)
-        assert launcher.wait(60) == 5
+        try:
+            assert launcher.wait(60) == 5
+        finally:
+            launcher.kill()
 
 
 def test_an_existing_preload_is_kept(tmp_path):

@@ -71,12 +71,13 @@ class PackInspection {
     const auto room = static_cast<int64_t>(allocation->start + allocation->size - pointer);
     if (room >= bytes || execution_.pack.has(CUDNN_ATTR_VARIANT_PACK_OVERRIDE_UNIQUE_IDS)) return true;
     warn(short_buffer, binding,
-         text("{} needs {} bytes, but its allocation has {} from the pointer on", name(binding), bytes, room))
+         text("{} needs {}, but its allocation has {} from the pointer on", name(binding),
+              counted(bytes, "byte"), grouped(room)))
         .note("cuDNN can't see this, and runs past the end.")
         .help(
             "allocate at least {} bytes; check for a size in elements where bytes are meant, or for a plan "
             "that was built for another shape.",
-            bytes);
+            grouped(bytes));
     return false;
   }
 

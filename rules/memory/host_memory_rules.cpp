@@ -80,7 +80,7 @@ void scaling_factor_type(Check& call) {
   const auto doubles = takes_doubles(call);
   if (!doubles) return;
   for (const Param& param : call.function().params()) {
-    if (param.role != Role::scale || param.id == P::valuePtr) continue;
+    if (!param.is_scaling_factor()) continue;
     const auto as_float = read<float>(call, call.word(param.id));
     if (!as_float) continue;
     // 0 is what a double 1 reads as, but is also an everyday value of all but the main factor.

@@ -79,6 +79,8 @@ struct Param {
   std::string_view name() const;
   constexpr bool is_object() const { return role >= Role::object && role <= Role::object_destroyed; }
   bool is_device_memory() const { return role == Role::data || role == Role::buffer; }
+  // `valuePtr` is a scale too, but has the type of the tensor's elements.
+  constexpr bool is_scaling_factor() const { return role == Role::scale && id != P::valuePtr; }
 };
 
 // Every call reads these, so they are open to inlining.

@@ -11,7 +11,6 @@
 namespace explain {
 namespace {
 
-constexpr auto relaxed = std::memory_order_relaxed;
 constexpr std::string_view refusal_rule = "conv-algorithm";
 
 bool has_in_name(const Function& function, std::string_view word) {
@@ -37,7 +36,7 @@ uint64_t fingerprint(const Call& call) {
 // The refusals of one direction that no later call has made moot. A newer one may take an older one's place.
 class HeldRefusals {
  public:
-  bool empty() const { return !may_hold_.load(relaxed); }
+  bool empty() const { return !may_hold_.load(std::memory_order_relaxed); }
 
   void hold(uint64_t layer, const Finding& finding, const Call& call, Reporter& reporter) {
     reporter.defer(layer, finding, call);
@@ -79,7 +78,8 @@ class AlgorithmWatcher final : public Watcher {
     return result != Role::data || !status.ok() || !refusals_of(call).empty();
   }
 
-  void observe(const Call& call, std::span<const Finding> findings, Reporter& reporter) override {
+  void observe(const Call& call, std::span<const Finding> findings, const std::string& /*said*/,
+               Reporter& reporter) override {
     HeldRefusals& refusals = refusals_of(call);
     const bool is_query = call.has(P::sizeInBytes);
     if (!call.has_failed()) {
@@ -104,9 +104,11 @@ class AlgorithmWatcher final : public Watcher {
   }
 
   // A walk asks about one layer at a time, so the latest few are enough.
-  void remember_success(uint64_t layer) { answered_[layer % answered_.size()].store(layer, relaxed); }
+  void remember_success(uint64_t layer) {
+    answered_[layer % answered_.size()].store(layer, std::memory_order_relaxed);
+  }
   bool has_succeeded(uint64_t layer) const {
-    return answered_[layer % answered_.size()].load(relaxed) == layer;
+    return answered_[layer % answered_.size()].load(std::memory_order_relaxed) == layer;
   }
 
   std::array<HeldRefusals, 3> refusals_;

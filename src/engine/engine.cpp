@@ -193,10 +193,10 @@ void Interception::notify_watchers(Status status, std::span<const Finding> findi
   if (!is_watched(status)) return;
   Inspection inspection(engine_.tracker_, cudnn_);
   const Call call(args(), site_, status, inspection, cudnn_, engine_.environment_);
-  for (Watcher* watcher : plan_.watchers) watcher->observe(call, findings, engine_.reporter_);
-  // Heuristics and algorithm searches, which are all watched, leave text even when they succeed. A later
-  // failure must not quote it.
-  if (status.ok()) cudnn_.take_error_text(plan_.function->id);
+  // Heuristics and algorithm searches, which are all watched, leave text even when they succeed. Taking it
+  // also keeps a later failure from quoting it.
+  const std::string said = status.ok() ? cudnn_.take_error_text(plan_.function->id) : "";
+  for (Watcher* watcher : plan_.watchers) watcher->observe(call, findings, said, engine_.reporter_);
 }
 
 }  // namespace explain

@@ -130,7 +130,8 @@ class NoEngineWatcher final : public Watcher {
            (subtype == CUDNN_BACKEND_ENGINE_DESCRIPTOR && !status.ok());
   }
 
-  void observe(const Call& call, std::span<const Finding> findings, Reporter& reporter) override {
+  void observe(const Call& call, std::span<const Finding> findings, const std::string& said,
+               Reporter& reporter) override {
     const Backend subject = subject_of(call);
     const GraphSummary* summary = summary_behind(subject);
     const bool is_refusal = !findings.empty() && findings.front().prediction == Prediction::refused_choice;
@@ -138,7 +139,6 @@ class NoEngineWatcher final : public Watcher {
     if (summary == nullptr || (call.has_failed() && (!is_refusal || refused_thing(call) == nullptr))) return;
     const uint64_t key = summary->fingerprint;
 
-    const std::string said = call.has_failed() ? "" : call.cudnn().take_error_text(call.function().id);
     std::optional<Tries> trouble;
     update(key, reporter, [&](Search& search) {
       const size_t empty_modes = search.tries.empty_modes.size();

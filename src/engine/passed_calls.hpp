@@ -28,9 +28,6 @@ class CallKey {
   // Without the plan, whose record is far away: the CPU can then wait for that and for the entry at once.
   uint64_t place() const { return hash_; }
 
-  static constexpr bool is_factor(const Param& param) {
-    return param.role == Role::scale && param.id != P::valuePtr;
-  }
   void add_factor(Word address) {
     uint32_t bits = 0;
     if (usually(address != 0)) std::memcpy(&bits, to_pointer(address), sizeof bits);

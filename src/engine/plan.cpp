@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "engine/frequent.hpp"
-#include "engine/passed_calls.hpp"
+#include "objects/object.hpp"
 
 namespace explain {
 namespace {
@@ -68,7 +68,7 @@ Plan Plan::make(const Function& function, std::span<const Rules> rules,
     if (param.role == Role::object_created) plan.created = i;
     if (param.role == Role::output && i > 0 && function.params()[i - 1].role == Role::object_filled)
       plan.paired_outputs |= bit;
-    if (CallKey::is_factor(param)) plan.factors |= bit;
+    if (param.is_scaling_factor()) plan.factors |= bit;
     if (param.role == Role::object_array) plan.object_arrays |= bit;
     if (param.role == Role::object_returned) plan.returned_objects |= bit;
     if (is_harmful(function, param, Misuse::null)) plan.harmful_nulls |= bit;

@@ -82,7 +82,7 @@ class Shortcut {
     });
     return engine_.passed_.contains(key, [this](CallKey& full) {
       compiled::each_param<F>([&](auto i) {
-        if constexpr (CallKey::is_factor(params[i])) full.add_factor(words_[i]);
+        if constexpr (params[i].is_scaling_factor()) full.add_factor(words_[i]);
       });
     });
   }

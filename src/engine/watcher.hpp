@@ -16,8 +16,10 @@ class Watcher {
   virtual bool applies(const Function& function) const = 0;
   // Asked of every call that it applies to, so it must be cheap. `subtype` is the first descriptor's, or -1.
   virtual bool wants(const Args& /*call*/, Status /*status*/, int32_t /*subtype*/) const { return true; }
-  // After cuDNN has answered and the call is recorded. `findings` is what the rules said of a failure.
-  virtual void observe(const Call& call, std::span<const Finding> findings, Reporter& reporter) = 0;
+  // After cuDNN has answered and the call is recorded. `findings` is what the rules said of a failure, and
+  // `said` is the text that cuDNN left after a success.
+  virtual void observe(const Call& call, std::span<const Finding> findings, const std::string& said,
+                       Reporter& reporter) = 0;
 
   // Shortcuts tell no watcher of a variant pack that is finalized, nor of an execution that succeeds while
   // this is 0.

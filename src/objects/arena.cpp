@@ -1,5 +1,7 @@
 #include "objects/arena.hpp"
 
+#include <algorithm>
+
 #include "platform/platform.hpp"
 
 namespace explain {
@@ -7,6 +9,8 @@ namespace {
 
 constexpr size_t cache_line = 64;
 constexpr std::align_val_t huge_page{platform::huge_page_size};
+// The tables of a new engine share one block, and so their huge pages. What is not touched takes no memory.
+constexpr size_t smallest_block = 6 << 20;
 
 size_t rounded_up(size_t bytes, size_t unit) { return (bytes + unit - 1) / unit * unit; }
 
@@ -20,7 +24,7 @@ void* Arena::take(size_t bytes) {
   bytes = rounded_up(bytes, cache_line);
   if (bytes > free_.size()) {
     blocks_.reserve(blocks_.size() + 1);
-    const size_t size = rounded_up(bytes, platform::huge_page_size);
+    const size_t size = rounded_up(std::max(bytes, smallest_block), platform::huge_page_size);
     // Not from mmap: a leak checker would not look there, and would report all that the records point to.
     free_ = {blocks_.emplace_back(static_cast<char*>(operator new(size, huge_page))), size};
     platform::prefer_huge_pages(free_);

@@ -1,6 +1,6 @@
 #include "objects/inspection.hpp"
 
-#include "platform/platform.hpp"
+#include "platform/per_thread.hpp"
 
 namespace explain {
 namespace {
@@ -39,13 +39,6 @@ void read_back(Cudnn& cudnn, Description& copy) {
 
 }  // namespace
 
-// Each thread keeps a few for their memory, so that reading a journal allocates nothing.
-Inspection::Descriptions& Inspection::spare_descriptions() {
-  static const platform::ThreadSlot slot([](void* spare) { delete static_cast<Descriptions*>(spare); });
-  if (slot.get() == nullptr) slot.set(new Descriptions);
-  return *static_cast<Descriptions*>(slot.get());
-}
-
 Inspection::~Inspection() {
   for (size_t i = 0; i < first_count_; ++i) first_[i].object->end_read();
   for (const Held& held : rest_) held.object->end_read();
@@ -56,7 +49,8 @@ Inspection::~Inspection() {
 
 std::unique_ptr<Description>& Inspection::unused_description() {
   if (spare_ == nullptr) {
-    spare_ = &spare_descriptions();
+    // Each thread keeps a few for their memory, so that reading a journal allocates nothing.
+    spare_ = &platform::per_thread<Descriptions>();
     made_.swap(*spare_);
   }
   if (made_count_ == made_.size()) made_.push_back(std::make_unique<Description>());

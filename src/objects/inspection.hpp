@@ -26,7 +26,6 @@ class Inspection final : public ObjectSource {
   using Descriptions = std::vector<std::unique_ptr<Description>>;
 
   static ObjectView view_of(const Held& held);
-  static Descriptions& spare_descriptions();
   std::unique_ptr<Description>& unused_description();
 
   Tracker& tracker_;

@@ -49,7 +49,8 @@ Object* OverflowTable::unused_record() {
     spare_.pop_back();
     return object;
   }
-  if (4 * all_.size() >= bucket_count_) make_buckets(2 * bucket_count_);
+  const size_t bucket_count = size_t{1} << (64 - (buckets_.load(relaxed) & shift_mask));
+  if (4 * all_.size() >= bucket_count) make_buckets(2 * bucket_count);
   Object* object = all_.emplace_back(arena_.make<Object>());
   object->try_write();
   return object;
@@ -65,7 +66,6 @@ void OverflowTable::link(Object& object) {
 void OverflowTable::make_buckets(size_t count) {
   const Word shift = 64 - static_cast<Word>(std::countr_zero(count));
   buckets_.store(to_word(arena_.make<Bucket>(count)) | shift, std::memory_order_release);
-  bucket_count_ = count;
   for (Object* object : all_) {
     if (object->address.load(relaxed) != 0) link(*object);
   }

@@ -55,7 +55,6 @@ class OverflowTable {
   std::atomic<Word> buckets_{0};
   Arena& arena_;
   std::mutex mutex_;
-  size_t bucket_count_ = 0;
   std::vector<Object*> all_;
   std::vector<Object*> spare_;
   size_t limit_ = destroyed_margin;

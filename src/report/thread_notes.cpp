@@ -1,13 +1,9 @@
 #include "report/thread_notes.hpp"
 
-#include "platform/platform.hpp"
+#include "platform/per_thread.hpp"
 
 namespace explain {
 
-ThreadNotes& ThreadNotes::mine() {
-  static const platform::ThreadSlot slot([](void* notes) { delete static_cast<ThreadNotes*>(notes); });
-  if (slot.get() == nullptr) slot.set(new ThreadNotes);
-  return *static_cast<ThreadNotes*>(slot.get());
-}
+ThreadNotes& ThreadNotes::mine() { return platform::per_thread<ThreadNotes>(); }
 
 }  // namespace explain

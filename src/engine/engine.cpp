@@ -24,6 +24,7 @@ Engine::Engine(std::span<const Rules> rules, Environment& environment, Reporter&
     : driver_requests_(environment.driver_requests()),
       passed_(arena_),
       tracker_(environment, arena_),
+      provisional_(arena_),
       environment_(environment),
       reporter_(reporter),
       level_(reporter.settings().level),
@@ -89,11 +90,12 @@ CallKey Interception::key() const {
   return key;
 }
 
-void Interception::add_factors(CallKey& key) const {
+CallKey Interception::with_factors(CallKey key) const {
   any_param(plan_.factors, [&](int i) {
     key.add_factor(words_[i]);
     return false;
   });
+  return key;
 }
 
 bool Interception::can_keep_verdict() const {
@@ -109,12 +111,17 @@ bool Interception::can_keep_verdict() const {
 
 void Interception::warn_unless_passed_before() {
   const CallKey plain = key();
-  if (engine_.passed_.contains(plain, [this](CallKey& full) { add_factors(full); })) return;
+  if (engine_.passed_.contains(plain, [this](CallKey& full) { full = with_factors(full); })) return;
+  ProvisionalCalls& provisional = engine_.provisional_;
+  if (provisional.has(plain) && provisional.still_holds(plain, with_factors(plain), engine_.environment_))
+    return;
   WatchedEnvironment environment(engine_.environment_);
-  if (warn_of_hazards(environment) || !environment.answers_last() || !can_keep_verdict()) return;
-  CallKey full = plain;
-  add_factors(full);
-  engine_.passed_.insert(plain, full);
+  if (warn_of_hazards(environment) || !environment.allows_keeping() || !can_keep_verdict()) return;
+  if (environment.premises().pointers().empty()) {
+    engine_.passed_.insert(plain, with_factors(plain));
+  } else {
+    provisional.insert(plain, with_factors(plain), environment.premises());
+  }
 }
 
 bool Interception::fails_rare_check() const {

@@ -5,6 +5,7 @@
 
 #include "engine/passed_calls.hpp"
 #include "engine/plan.hpp"
+#include "engine/provisional_calls.hpp"
 #include "objects/tracker.hpp"
 #include "report/reporter.hpp"
 
@@ -28,6 +29,7 @@ class Engine {
   PassedCalls passed_;
   std::bitset<function_count> has_shortcut_;
   Tracker tracker_;
+  ProvisionalCalls provisional_;
   std::vector<Plan> plans_;
   Environment& environment_;
   Reporter& reporter_;
@@ -60,7 +62,7 @@ class Interception {
   bool may_be_hazardous() const;
   bool has_unsound_element() const;
   CallKey key() const;
-  void add_factors(CallKey& key) const;
+  CallKey with_factors(CallKey key) const;
   bool can_keep_verdict() const;
   void warn_unless_passed_before();
   bool warn_of_hazards(Environment& environment);  // whether there were any

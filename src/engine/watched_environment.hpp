@@ -1,25 +1,27 @@
 #pragma once
 
-#include "model/environment.hpp"
+#include "engine/provisional_calls.hpp"
 
 namespace explain {
 
-// Passes the rules' questions on, and notes whether every answer holds until the driver's next request.
+// Passes the rules' questions on, and notes whether every answer holds until the driver's next request, or is
+// one of the `premises`, which can be asked again.
 class WatchedEnvironment final : public Environment {
  public:
   explicit WatchedEnvironment(Environment& real) : real_(real) {}
 
-  bool answers_last() const { return answers_last_; }
+  bool allows_keeping() const { return allows_keeping_; }
+  const Premises& premises() const { return premises_; }
 
   std::optional<Allocation> allocation(Word pointer) override {
     const auto found = real_.allocation(pointer);
-    answers_last_ &= found && found->lasts_until_request;
+    allows_keeping_ &= found && (found->lasts_until_request || premises_.add(pointer, *found));
     return found;
   }
   // A call's key has the first four bytes of each scaling factor.
   bool is_host_readable(Word address, size_t bytes) override {
     const bool is_readable = real_.is_host_readable(address, bytes);
-    answers_last_ &= is_readable && bytes <= sizeof(float);
+    allows_keeping_ &= is_readable && bytes <= sizeof(float);
     return is_readable;
   }
   const std::atomic<uint64_t>& driver_requests() override { return passing().driver_requests(); }
@@ -37,12 +39,13 @@ class WatchedEnvironment final : public Environment {
  private:
   // For an answer that may be another one next time.
   Environment& passing() {
-    answers_last_ = false;
+    allows_keeping_ = false;
     return real_;
   }
 
   Environment& real_;
-  bool answers_last_ = true;
+  bool allows_keeping_ = true;
+  Premises premises_;
 };
 
 }  // namespace explain

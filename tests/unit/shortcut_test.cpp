@@ -139,12 +139,63 @@ TEST_F(Step, MemoryThatCanBeFreedWithoutARequestIsAskedAboutEachTime) {
   expect_both_warn("dangling-pointer");
 }
 
+TEST_F(Step, SuchMemoryIsCheckedAgainWhenItsAllocationShrinksOrMoves) {
+  Allocation& allocation = environment_.allocations[0];
+  allocation.lasts_until_request = false;
+  pass_once();
+  allocation.size -= 4;
+  expect_both_warn("buffer-overrun");
+  allocation.size += 4;
+  pass_once();
+  allocation.start -= 4;
+  expect_both_warn("buffer-overrun");
+}
+
+TEST_F(Step, OnSuchMemoryAnotherFactorIsChecked) {
+  environment_.allocations[0].lasts_until_request = false;
+  pass_once();
+  factor = std::bit_cast<std::array<float, 2>>(1.0);
+  expect_both_warn("scaling-factor-type");
+}
+
 TEST_F(Step, WhatPassedDuringCaptureIsCheckedAfterIt) {
   environment_.allocations.clear();
   environment_.is_capturing = true;
   pass_once();
   environment_.is_capturing = false;
   expect_both_warn("dangling-pointer");
+}
+
+// A rule that asks the driver about `Count` pointers in a row, and counts its runs.
+int rule_runs = 0;
+template <Word Count>
+constexpr Rule asking_rule[] = {{"asks", "", on<Fn::cudnnScaleTensor>,
+                                 [](Check& call) {
+                                   ++rule_runs;
+                                   for (Word i = 0; i < Count; ++i)
+                                     call.environment().allocation(Step::device + i);
+                                 },
+                                 Stage::hazard}};
+
+struct Provisional : Step {
+  int runs_in_three_calls(Rules rules) {
+    start({rules}, Level::warning);
+    environment_.allocations[0].lasts_until_request = false;
+    call(Fn::cudnnCreate, {to_word(&handle)});
+    make_tensor(tensor, 512);
+    rule_runs = 0;
+    for (int i = 0; i < 3; ++i) scale();
+    return rule_runs;
+  }
+};
+
+TEST_F(Provisional, EqualAnswersSpareTheRules) {
+  EXPECT_EQ(runs_in_three_calls(asking_rule<Premises::most>), 1);
+  EXPECT_EQ(environment_.questions, 3 * Premises::most);
+}
+
+TEST_F(Provisional, AVerdictWithTooManyPremisesIsNotKept) {
+  EXPECT_EQ(runs_in_three_calls(asking_rule<Premises::most + 1>), 3);
 }
 
 TEST_F(Step, EachFillingByCudnnIsAnotherDescriptor) {

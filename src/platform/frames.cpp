@@ -3,6 +3,16 @@
 #include "model/text.hpp"
 
 namespace explain {
+namespace {
+
+// What follows the word `operator`, without template arguments and parameters.
+std::string_view operator_of(std::string_view rest) {
+  const std::string_view named = rest.substr(0, rest.find('(', 1));
+  // Arguments that follow a `<` of the operator's own are set off by a space.
+  return named.substr(0, named.find(named.starts_with('<') ? ' ' : '<'));
+}
+
+}  // namespace
 
 std::string_view file_name(std::string_view path) { return path.substr(path.find_last_of("/\\") + 1); }
 
@@ -27,7 +37,7 @@ std::string bare_function_name(std::string_view demangled) {
       continue;
     }
     if (nesting == 0 && name.ends_with("operator")) {
-      return name.append(demangled.substr(0, demangled.find('(', 1)));
+      return name.append(operator_of(demangled));
     }
     const char letter = demangled.front();
     demangled.remove_prefix(1);

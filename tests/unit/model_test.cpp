@@ -62,6 +62,9 @@ TEST(Frames, FunctionNamesLoseTypesAndParameters) {
   EXPECT_EQ(bare_function_name("void Net::forward<float>(std::vector<int> const&) const"), "Net::forward");
   EXPECT_EQ(bare_function_name("(anonymous namespace)::run(int)"), "run");
   EXPECT_EQ(bare_function_name("Net::operator()(int)"), "Net::operator()");
+  EXPECT_EQ(bare_function_name("operator()<long unsigned int, std::tuple<int> >"), "operator()");
+  EXPECT_EQ(bare_function_name("Log& operator<< <int>(Log&, int)"), "operator<<");
+  EXPECT_EQ(bare_function_name("Net::operator<=(Net const&)"), "Net::operator<=");
   EXPECT_EQ(bare_function_name("run()::{lambda(int)#1}::operator()(int) const"), "run::lambda");
   EXPECT_EQ(bare_function_name("helper(int) [clone .cold]"), "helper");
 }

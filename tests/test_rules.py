@@ -51,9 +51,6 @@ def test_sweep_meets_its_targets(family, major):
         sample = runs.with_shim(family, [result.case for result in results[::12]], level="warning")
         assert errors_and_warnings(sample) == errors_and_warnings(results[::12])
     score = judge.Score(results)
-    short = set(score.shortfalls())
-    if major == 8 and family.startswith("graph_") and short and short <= {"bad-param", "not-supported"}:
-        pytest.xfail(f"some of cuDNN 8's stricter checks of graph operations have no rule: {score.summary()}")
     assert not score.shortfalls(), f"{score.listing(10)}\n{score.summary()}"
     if major == 9:
         assert score.unplayed == 0, "cases that need a GPU have no recording (tests/run-sweep record)"

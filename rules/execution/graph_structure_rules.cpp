@@ -186,7 +186,7 @@ void no_operations(Check& call) {
 
 void no_handle(Check& call) {
   const Backend graph = subject_of(call, CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR);
-  if (call.version().major >= 9 || !graph || graph.has(CUDNN_ATTR_OPERATIONGRAPH_HANDLE)) return;
+  if (call.version().major >= 9 || !graph || graph.values(CUDNN_ATTR_OPERATIONGRAPH_HANDLE)[0] != 0) return;
   call.reject("the graph has no cuDNN handle, which cuDNN {} needs", call.version().text())
       .blame(P::descriptor)
       .blame_attribute(CUDNN_ATTR_OPERATIONGRAPH_HANDLE)

@@ -76,17 +76,19 @@ void pointwise_broadcast(const Pointwise& op) {
   if (ports.empty() || op.call().version().at_least(9) || !op.call().has_failed()) return;
   const Port result = ports.back();
   ports.pop_back();
+  const bool is_selection = op.mode() == CUDNN_POINTWISE_BINARY_SELECT;
   for (int axis = 0; axis < result.rank(); ++axis) {
     const auto is_full = [&](const Port& input) { return input.dims[axis] == result.dims[axis]; };
     const bool may_broadcast = std::any_of(ports.begin(), ports.end(), is_full);
     for (const Port& input : ports) {
-      if (is_full(input) || (may_broadcast && input.dims[axis] == 1 && !op.is_backward())) continue;
+      const bool must_be_full = op.is_backward() || (is_selection && &input == ports.data());
+      if (is_full(input) || (may_broadcast && input.dims[axis] == 1 && !must_be_full)) continue;
       Finding& finding = op.call().reject("axis {} has size {} in {}, but {} in its {}", axis,
                                           input.dims[axis], op.its(input), result.dims[axis], result.noun);
       for (const Port& other : ports) finding.blame_attribute(other.attribute);
       op.cite(finding, {{input, axis}, {result, axis}})
-          .help(
-              "give the inputs the result's size on every axis. One of two inputs may have size 1 instead.");
+          .help("give the inputs the result's size on every axis. {} may have size 1 instead.",
+                is_selection ? "BDESC and TDESC" : "One of two inputs");
       return;
     }
   }

@@ -291,6 +291,73 @@ void output_size(const Conv& conv) {
   }
 }
 
+// cuDNN 9 leaves these conditions to its engines.
+template <void (*Condition)(const Conv&)>
+void before_9(Check& call) {
+  if (!call.version().at_least(9)) on_sound<Condition>(call);
+}
+
+void compute_type(const Conv& conv) {
+  constexpr int64_t taken[] = {CUDNN_DATA_FLOAT, CUDNN_DATA_DOUBLE, CUDNN_DATA_HALF, CUDNN_DATA_INT32,
+                               CUDNN_DATA_FAST_FLOAT_FOR_FP8};
+  const int64_t type = conv.settings().integer(CUDNN_ATTR_CONVOLUTION_COMP_TYPE).value_or(CUDNN_DATA_FLOAT);
+  if (std::count(std::begin(taken), std::end(taken), type) > 0) return;
+  Finding& finding = conv.call().reject("the {} can't compute in {}", conv.noun(), type_name(type));
+  cite_attribute(finding.blame_attribute(conv.settings_attribute), conv.settings(),
+                 CUDNN_ATTR_CONVOLUTION_COMP_TYPE)
+      .help("compute in float, or in int32 for integer tensors. The tensors keep their own types.");
+}
+
+void vector_weights(const Conv& conv) {
+  const auto has_bytes = [](const Port& port) {
+    return port.type == CUDNN_DATA_INT8 || port.type == CUDNN_DATA_UINT8;
+  };
+  if (!has_bytes(*conv.x) || conv.x->vector_count <= 1 || has_bytes(*conv.w)) return;
+  Finding& finding = conv.call().reject("{} has vectors of {}, but its {} are {}", conv.its(*conv.x),
+                                        type_name(conv.x->type), conv.w->noun, type_name(conv.w->type));
+  conv.cite(finding.blame_attribute(CUDNN_ATTR_TENSOR_VECTOR_COUNT), {{*conv.x}, {*conv.w}},
+            CUDNN_ATTR_TENSOR_DATA_TYPE)
+      .help("quantize the weights to int8 as well, or describe the input without vectors.");
+}
+
+void beyond_32_bits(const Conv& conv) {
+  constexpr int64_t limit = std::numeric_limits<int32_t>::max();
+  const auto axis_beyond = [](const Dims& values) -> std::optional<int> {
+    const auto* found =
+        std::find_if(values.begin(), values.end(), [](int64_t value) { return value > limit; });
+    return found != values.end() ? std::optional(static_cast<int>(found - values.begin())) : std::nullopt;
+  };
+  const auto reject = [&](const std::string& what, int64_t value) -> Finding& {
+    return conv.call().reject("{} is {}, but cuDNN {} takes at most {}", what, grouped(value),
+                              conv.call().version().text(), grouped(limit));
+  };
+  constexpr const char* split =
+      "split the work into tiles or groups of channels, so that one sample stays within that limit.";
+  for (const MaybePort& port : {conv.x, conv.w, conv.y}) {
+    if (const auto axis = axis_beyond(port->dims)) {
+      conv.cite(reject(text("the size of axis {} of {}", *axis, conv.its(*port)), port->dims[*axis]),
+                {{*port, *axis}})
+          .help(split);
+      return;
+    }
+    if (const auto axis = axis_beyond(port->strides); axis && port->attribute != conv.w->attribute) {
+      conv.cite(reject(text("the stride of axis {} of {}", *axis, conv.its(*port)), port->strides[*axis]),
+                {{*port}}, CUDNN_ATTR_TENSOR_STRIDES)
+          .help(split);
+      return;
+    }
+  }
+  for (const Setting& setting : std::span(settings).first(2)) {
+    const Dims values = conv.settings().dims(setting.attribute);
+    if (const auto axis = axis_beyond(values)) {
+      Finding& finding = reject(text("the convolution's {}", setting.noun), values[*axis]);
+      cite_attribute(finding.blame_attribute(conv.settings_attribute), conv.settings(), setting.attribute,
+                     *axis)
+          .help("check for an uninitialized value, or for 32-bit integers passed as CUDNN_TYPE_INT64.");
+    }
+  }
+}
+
 constexpr Rule rules[] = {
     {"graph-conv-spatial-axes", "A convolution's settings don't all have one value for each spatial axis.",
      on_finalize, spatial_axes},
@@ -314,6 +381,13 @@ constexpr Rule rules[] = {
      on_finalize, on_sound<layout>},
     {"graph-conv-vector-axis", "A convolution's tensor has vectors along another axis than the channels.",
      on_finalize, on_sound<vector_axis>},
+    {"graph-conv-compute-type", "A convolution computes in a type that is only for storage, on cuDNN 8.",
+     on_finalize, before_9<compute_type>},
+    {"graph-conv-vector-weights",
+     "A convolution's input has 8-bit vectors and its weights another type, on cuDNN 8.", on_finalize,
+     before_9<vector_weights>},
+    {"graph-conv-too-large", "A convolution's size or stride doesn't fit 32 bits, on cuDNN 8.", on_finalize,
+     before_9<beyond_32_bits>},
 };
 
 }  // namespace

@@ -83,7 +83,11 @@ void scalars(const Norm& op) {
 
 void missing(const Norm& op) {
   if (op.is_forward()) {
-    if (op.has(bias.forward)) op.is_given(scale.forward, "a bias needs");
+    if (op.has(bias.forward)) {
+      op.is_given(scale.forward, "a bias needs");
+    } else if (op.kind() == CUDNN_ADA_LAYER_NORM) {
+      op.is_given(scale.forward, "the adaptive mode needs", mode.forward);
+    }
     if (op.has_any(running_means)) op.is_given(mean.forward, "a running mean needs");
     if (!op.infers()) op.is_given(epsilon.forward, "training needs", phase);
   } else {

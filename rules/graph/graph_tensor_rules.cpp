@@ -144,6 +144,25 @@ void ragged(const Subject& subject, const GraphTensor& tensor) {
       .help("give the start of each sequence and the end of the last, with size 1 on the other axes.");
 }
 
+void ragged_order(const Subject& subject, const GraphTensor& tensor) {
+  const auto offsets = subject.port(CUDNN_ATTR_TENSOR_RAGGED_OFFSET_DESC);
+  if (!offsets || subject.call().version().at_least(9) || tensor.strides.size() != tensor.rank()) return;
+  for (int axis = 0; axis < tensor.rank(); ++axis) {
+    const int64_t largest = *std::max_element(tensor.strides.begin(), tensor.strides.end());
+    const int64_t stride = tensor.strides[axis];
+    if (offsets->dims[axis] == 1 || offsets->dims[axis] != add(tensor.dims[axis], 1) || stride < 0 ||
+        stride == largest)
+      continue;
+    Finding& finding = subject.call().reject(
+        "the tensor is ragged along axis {}, whose stride {} must then be its largest, but another is {}",
+        axis, stride, largest);
+    cite_attribute(finding, subject, CUDNN_ATTR_TENSOR_STRIDES, axis);
+    subject.cite(finding, {{*offsets, axis}})
+        .help("lay the sequences out one after another, with the ragged axis outermost.");
+    return;
+  }
+}
+
 // A later release may add types, so only a value far past the known ones is wrong for certain there.
 void unknown_type(Check& call) {
   const Backend tensor = descriptor_of(call);
@@ -186,6 +205,8 @@ constexpr Rule rules[] = {
      on_tensor<by_value>},
     {"graph-tensor-ragged-offsets", "A ragged tensor's offsets have the wrong type or shape.", on_finalize,
      on_tensor<ragged>},
+    {"graph-tensor-ragged-order", "A tensor's ragged axis is not outermost in memory, on cuDNN 8.",
+     on_finalize, on_tensor<ragged_order>},
 };
 
 }  // namespace

@@ -18,8 +18,8 @@ def vectors(count, axis=1):
     return tensor(data_type=INT8, VECTOR_COUNT=("INT64", count), VECTORIZED_DIMENSION=("INT64", axis))
 
 
-def ragged(count):
-    return graph_tensor("offsets", 2, [count, 1, 1, 1], INT32) + tensor(RAGGED_OFFSET_DESC=refs("offsets"))
+def ragged(count, **more):
+    return graph_tensor("offsets", 2, [count, 1, 1, 1], INT32) + tensor(RAGGED_OFFSET_DESC=refs("offsets"), **more)
 
 
 def get(name, attribute, element_type, count=1, into=None):
@@ -159,4 +159,5 @@ EXAMPLES = [
     Example("graph-tensor-vectors", vectors(8), vectors(4)),
     Example("graph-tensor-by-value", tensor([1, 2, 2], IS_BY_VALUE=TRUE), tensor([1, 2, 1], IS_BY_VALUE=TRUE)),
     Example("graph-tensor-ragged-offsets", ragged(2), ragged(3)),
+    Example("graph-tensor-ragged-order", ragged(3, STRIDES=("INT64", [4, 1, 24, 8])), ragged(3), major=8),
 ]

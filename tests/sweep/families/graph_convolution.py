@@ -1,6 +1,6 @@
 """Convolution and resampling operations of the graph API."""
 
-from ..notation import BFLOAT16, DOUBLE, FLOAT, HALF, INT8, NCHW, NHWC
+from ..notation import BFLOAT16, DOUBLE, FLOAT, HALF, INT8, INT32, NCHW, NHWC
 from ._operations import IN_FLOAT, TRUE, Operation, Settings, T, example, variants
 
 DIRECTIONS = {
@@ -141,6 +141,27 @@ EXAMPLES = [
         "graph-conv-vector-axis",
         OPERATIONS["vectors"],
         X=T([2, 2, 8, 8], INT8, more=VECTORS | settings(VECTORIZED_DIMENSION=3)),
+    ),
+    example(
+        "graph-conv-compute-type",
+        FILTER,
+        [{"CONV_DESC": {"COMP_TYPE": ("DATA_TYPE", INT32)}}],
+        major=8,
+        CONV_DESC={"COMP_TYPE": ("DATA_TYPE", BFLOAT16)},
+    ),
+    example(
+        "graph-conv-vector-weights",
+        OPERATIONS["vectors"],
+        [{"X": T([2, 2, 8, 8], INT8)}],
+        major=8,
+        W=T([8, 2, 3, 3], HALF),
+    ),
+    example(
+        "graph-conv-too-large",
+        convolution("FORWARD", [2, 1, 2**31 - 1, 1], [1, 1, 1, 1], [2, 1, 2**31 - 1, 1], [0, 0]),
+        major=8,
+        X=[2, 1, 2**15, 2**16],
+        Y=[2, 1, 2**15, 2**16],
     ),
     example("graph-resample-spatial-axes", POOL, DESC=settings(STRIDES=[2])),
     example("graph-resample-window", OPERATIONS["nearest"], DESC=settings(WINDOW_DIMS=[1, 1])),

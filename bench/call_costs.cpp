@@ -82,10 +82,10 @@ void repeated_failure(benchmark::State& state) {
 BENCHMARK(repeated_failure)->MinTime(0.1);
 
 // The call with the most data pointers among those that frameworks make. Only the launch is timed.
-void batch_norm_launch(benchmark::State& state) {
+void batch_norm_launch(benchmark::State& state, size_t allocation_bytes, double epsilon_step) {
   static cudnnHandle_t handle = nullptr;
   void* memory = nullptr;
-  if (cudaMalloc(&memory, static_cast<size_t>(state.range(0)) << 20U) != cudaSuccess ||
+  if (cudaMalloc(&memory, allocation_bytes) != cudaSuccess ||
       (handle == nullptr && cudnnCreate(&handle) != CUDNN_STATUS_SUCCESS)) {
     return state.SkipWithError("needs a GPU");
   }
@@ -94,17 +94,20 @@ void batch_norm_launch(benchmark::State& state) {
   cudnnSetTensor4dDescriptor(statistics, CUDNN_TENSOR_NCHW, CUDNN_DATA_FLOAT, 1, 64, 1, 1);
   const float one = 1;
   const float zero = 0;
+  static double epsilon = 1e-5;  // a new one makes a call a new one
   cudaDeviceSynchronize();
   while (state.KeepRunning()) {
+    epsilon += epsilon_step;
     cudnnBatchNormalizationForwardTraining(handle, CUDNN_BATCHNORM_SPATIAL, &one, &zero, x, memory, x, memory,
-                                           statistics, memory, memory, 0.1, memory, memory, 1e-5, memory,
+                                           statistics, memory, memory, 0.1, memory, memory, epsilon, memory,
                                            memory);
   }
   cudaFree(memory);
 }
-// The argument is the allocation's MiB: a verdict is kept for 2, and not for 1. The calls are too few to fill
-// the launch queue.
-BENCHMARK(batch_norm_launch)->Arg(1)->Arg(2)->Iterations(300)->Repetitions(5);
+// The calls are too few to fill the launch queue.
+BENCHMARK_CAPTURE(batch_norm_launch, kept, 2 << 20, 0)->Iterations(300)->Repetitions(5);
+BENCHMARK_CAPTURE(batch_norm_launch, provisional, 1 << 20, 0)->Iterations(300)->Repetitions(5);
+BENCHMARK_CAPTURE(batch_norm_launch, in_full, 1 << 20, 1e-12)->Iterations(300)->Repetitions(5);
 
 }  // namespace
 

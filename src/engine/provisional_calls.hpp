@@ -39,7 +39,7 @@ class ProvisionalCalls {
     std::atomic<uint64_t> seal{0};
     std::array<std::atomic<Word>, Premises::most> pointers{};  // up to the first 0
   };
-  static constexpr size_t entry_count = 8192;
+  static constexpr size_t entry_count = 4096;
 
   Entry& entry_of(CallKey key) const { return entries_[key.value() % entry_count]; }
 

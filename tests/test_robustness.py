@@ -73,11 +73,18 @@ def test_reused_addresses_are_not_taken_for_destroyed_descriptors():
     assert survive("reused-addresses", level="info").findings == []
 
 
+def growth_in_kib(circumstance, **variables):
+    return [int(line) for line in survive(circumstance, **variables).stdout.split()]
+
+
 @unsanitized
 def test_ten_million_cycles_take_bounded_memory():
-    assert int(survive("cycles").stdout) < 32 * 1024
+    assert growth_in_kib("cycles")[-1] < 4 * 1024
 
 
 @unsanitized
 def test_100000_distinct_failures_take_bounded_memory():
-    assert int(survive("failures", log="/dev/null", json="").stdout) < 8 * 1024
+    growth = growth_in_kib("failures", log="/dev/null", json="")
+    half, whole = growth[4], growth[-1]
+    assert 0 < whole < 32 * 1024
+    assert whole - half < 2 * 1024  # the history of findings is full long before the half

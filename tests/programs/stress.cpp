@@ -1,13 +1,13 @@
 // Calls cuDNN in the awkward circumstances that it survives. argv[1] names one; see tests/test_robustness.py.
 #include <cudnn.h>
 #include <pthread.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
+#include <fstream>
 #include <map>
 #include <string>
 #include <thread>
@@ -147,31 +147,33 @@ void small_stack() {
   pthread_join(thread, nullptr);
 }
 
+// Not getrusage, whose peak starts at that of the parent process.
 long peak_kib() {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return usage.ru_maxrss;
+  std::ifstream status("/proc/self/status");
+  for (std::string line; std::getline(status, line);) {
+    if (line.starts_with("VmHWM:")) return std::stol(line.substr(line.find(':') + 1));
+  }
+  std::_Exit(9);
 }
 
-template <class Work>
-void print_growth(Work work) {
+// The growth so far, after each tenth of the steps.
+template <class Step>
+void print_growth(int steps, Step step) {
   fail_once();
   const long before = peak_kib();
-  work();
-  std::printf("%ld\n", peak_kib() - before);
+  for (int i = 1; i <= steps; ++i) {
+    step(i);
+    if (i % (steps / 10) == 0) std::printf("%ld\n", peak_kib() - before);
+  }
 }
 
 void many_cycles() {
-  print_growth([] {
-    for (int i = 0; i < 10000000; ++i) cycle(1 + i % 7);
-  });
+  print_growth(10000000, [](int i) { cycle(1 + i % 7); });
 }
 
 template <int Count>
 void many_failures() {
-  print_growth([] {
-    for (int i = 1; i <= Count; ++i) cycle(-i);
-  });
+  print_growth(Count, [](int i) { cycle(-i); });
 }
 
 void repeats() {

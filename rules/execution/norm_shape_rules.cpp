@@ -94,11 +94,11 @@ std::optional<size_t> likely_count(const Norm& norm) {
   return fewest;
 }
 
-bool has_only_ones_and_sizes_of(const Dims& part, const Dims& whole) {
-  for (int axis = 0; axis < whole.size(); ++axis) {
-    if (part[axis] != 1 && part[axis] != whole[axis]) return false;
-  }
-  return part.size() == whole.size();
+// Whether the scale would do if the input's axes lay in another order.
+bool covers_other_axes(const Norm& norm) {
+  const Dims& scale = norm.scale.dims;
+  return !norm.is_adaptive && scale.size() == norm.x.rank() && unbroadcastable_axis(scale, norm.x.dims) < 0 &&
+         scale[0] == 1 && scale.product() > 1;
 }
 
 void scale_shape(Check& call, const Norm& norm) {
@@ -109,8 +109,7 @@ void scale_shape(Check& call, const Norm& norm) {
   norm.shown_with(finding, call, norm.scale)
       .note(
           "cuDNN normalizes over the axes with the smallest strides, here axis {} first. The scale needs the "
-          "input's size on "
-          "those{}, and size 1 on the rest.",
+          "input's size on those{}, and size 1 on the rest.",
           norm.order[0], norm.is_adaptive ? " and on the batch axis" : "");
   if (const auto count = likely_count(norm)) {
     finding.help("to normalize over {} at a time, give the scale and the bias the shape {}.",
@@ -122,8 +121,7 @@ void scale_shape(Check& call, const Norm& norm) {
         "describe the input as [batch, rows, values], and the scale and the bias as [{}, 1, values].",
         norm.is_adaptive ? "batch" : "1");
   }
-  if (has_only_ones_and_sizes_of(norm.scale.dims, norm.x.dims) && norm.scale.dims[0] == 1 &&
-      !norm.is_adaptive && norm.scale.dims.product() > 1) {
+  if (covers_other_axes(norm)) {
     finding.help(
         "If the scale's axes are the ones meant, copy the input so that they lie innermost: channels last, "
         "for axis 1.");

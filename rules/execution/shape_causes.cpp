@@ -12,14 +12,6 @@ bool has_convolution(const Graph& graph) {
   return graph.count(CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR) > 0;
 }
 
-// The first axis on which `part` is neither 1 nor the same as `whole`, or -1.
-int unbroadcastable_axis(const Dims& part, const Dims& whole) {
-  for (int axis = 0; axis < part.size() && part.size() == whole.size(); ++axis) {
-    if (part[axis] != 1 && part[axis] != whole[axis]) return axis;
-  }
-  return -1;
-}
-
 // Fusion engines see images as one matrix, with a row for each pixel of the batch and a column for each
 // channel.
 bool splits_pixels(const Dims& part, const Dims& whole) {

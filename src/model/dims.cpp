@@ -42,6 +42,13 @@ Dims packed_strides(const Dims& dims, bool channels_last) {
   return result;
 }
 
+int unbroadcastable_axis(const Dims& part, const Dims& whole) {
+  for (int axis = 0; axis < part.size() && part.size() == whole.size(); ++axis) {
+    if (part[axis] != 1 && part[axis] != whole[axis]) return axis;
+  }
+  return -1;
+}
+
 Extent extent_of(const Dims& dims, const Dims& strides) {
   Extent extent{0, 1};
   for (int axis = 0; axis < dims.size(); ++axis) {

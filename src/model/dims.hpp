@@ -59,6 +59,9 @@ class Dims {
 // The strides of a gapless tensor, with the channel axis second (NCHW) or last (NHWC) in memory.
 Dims packed_strides(const Dims& dims, bool channels_last = false);
 
+// The first axis on which `part` is neither 1 nor the same as `whole`; -1 if none is, or if the ranks differ.
+int unbroadcastable_axis(const Dims& part, const Dims& whole);
+
 // The offsets, in elements, of the lowest element and of the one past the highest.
 struct Extent {
   int64_t low = 0;

@@ -8,7 +8,7 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${examples})
 foreach(file IN LISTS examples)
   cmake_path(GET file STEM rule)
   file(READ ${file} sections)
-  string(APPEND rows "{\"${rule}\", R\"example(${sections})example\"},\n")
+  string(APPEND rows "{\"${rule}\", R\"example(${sections})example\"sv},\n")
 endforeach()
 file(CONFIGURE OUTPUT rule_examples.inc CONTENT "@rows@" @ONLY)
 

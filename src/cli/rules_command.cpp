@@ -18,6 +18,8 @@ struct Example {
   }
 };
 
+// With `sv` the compiler needn't count the characters, which would pass Clang's limit for a constant.
+using std::string_view_literals::operator""sv;
 constexpr Example examples[] = {
 #include "rule_examples.inc"
 };

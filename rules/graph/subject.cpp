@@ -10,9 +10,10 @@ namespace {
 
 template <class Filter>
 std::vector<const BackendAttribute*> attributes_where(Backend descriptor, Filter holds) {
+  const int32_t type = descriptor.type();
   std::vector<const BackendAttribute*> found;
   for (const BackendAttribute& attribute : backend_attributes()) {
-    if (holds(attribute) && owner_of(attribute.id)->id == descriptor.type()) found.push_back(&attribute);
+    if (attribute.owner().id == type && holds(attribute)) found.push_back(&attribute);
   }
   return found;
 }

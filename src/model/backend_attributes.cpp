@@ -1,4 +1,6 @@
 // The table of backend attributes, type by type.
+#include <atomic>
+
 #include "model/backend_schema.hpp"
 
 namespace explain {
@@ -369,5 +371,14 @@ constexpr BackendAttribute attributes[] = {
 }  // namespace
 
 std::span<const BackendAttribute> backend_attributes() { return attributes; }
+
+// Kept once found: the search compares names, and checking an operation asks about the whole table.
+const BackendType& BackendAttribute::owner() const {
+  static constinit std::atomic<const BackendType*> owners[std::size(attributes)] = {};
+  auto& kept = owners[this - attributes];
+  const BackendType* found = kept.load(std::memory_order_relaxed);
+  if (found == nullptr) kept.store(found = owner_of(id), std::memory_order_relaxed);
+  return *found;
+}
 
 }  // namespace explain

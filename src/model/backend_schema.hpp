@@ -36,6 +36,7 @@ struct BackendAttribute {
   bool is(Flag flag) const { return (flags & flag) != 0; }
   bool takes(int64_t type) const { return type >= 0 && type < 64 && (types >> type & 1U) != 0; }
   bool takes_child(int32_t type) const;
+  const BackendType& owner() const;  // of an entry of the table, not of a copy
 };
 
 const BackendType* find_backend_type(int64_t type);

@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "model/backend_schema.hpp"
 #include "model/descriptors.hpp"
 #include "model/text.hpp"
 #include "platform/frames.hpp"
@@ -28,6 +29,16 @@ TEST(Api, VersionNumbersChangedTheirFormInNine) {
 TEST(Api, EveryFunctionIsFoundByName) {
   for (const Function& known : all_functions()) EXPECT_EQ(find_function(known.name), &known);
   EXPECT_EQ(find_function("cudnnGetBackdoor"), nullptr);
+}
+
+TEST(BackendSchema, EachAttributeBelongsToTheTypeWithTheLongestPrefix) {
+  EXPECT_EQ(find_backend_attribute(CUDNN_ATTR_TENSOR_STRIDES)->owner().id, CUDNN_BACKEND_TENSOR_DESCRIPTOR);
+  EXPECT_EQ(owner_of(CUDNN_ATTR_OPERATION_MOE_GROUPED_MATMUL_BWD_DWEIGHT_DESC)->id,
+            CUDNN_BACKEND_OPERATION_MOE_GROUPED_MATMUL_BWD_DESCRIPTOR);
+  for (const BackendAttribute& attribute : backend_attributes()) {
+    ASSERT_NE(owner_of(attribute.id), nullptr) << attribute_name(attribute.id);
+    EXPECT_EQ(&attribute.owner(), owner_of(attribute.id));
+  }
 }
 
 TEST(Dims, ArithmeticSaturates) {

@@ -19,9 +19,9 @@ def wrong_call():
 end"""
 
 
-def julia(folder, options, script):
+def julia(folder, options, script, julia_options=()):
     variables = environment(JULIA_DEPOT_PATH=f"{folder}:")
-    return run(LAUNCHER, *options, JULIA, "--startup-file=no", "-e", script, env=variables, cwd=folder)
+    return run(LAUNCHER, *options, JULIA, "--startup-file=no", *julia_options, "-e", script, env=variables, cwd=folder)
 
 
 def test_a_ccall_is_explained(tmp_path):
@@ -31,7 +31,8 @@ def test_a_ccall_is_explained(tmp_path):
 
 
 def test_a_worker_inherits_the_shim(tmp_path):
-    julia(tmp_path, ["--log", "cudnn.%p.log"], f"using Distributed; addprocs(1); @everywhere {wrong_call()}")
+    script = f"using Distributed; addprocs(1); @everywhere {wrong_call()}"
+    julia(tmp_path, ["--log", "cudnn.%p.log"], script, ["--compile=min", "-O0"])  # Distributed is slow to compile
     logs = list(tmp_path.glob("cudnn.*.log"))
     assert len(logs) == 2
     for log in logs:

@@ -40,8 +40,8 @@ def signature(name):
 def packed(code, values):
     if code in "fd":
         return struct.pack(f"{len(values)}{code}", *values)
-    size = struct.calcsize(code)
-    return b"".join((int(v) & ((1 << 8 * size) - 1)).to_bytes(size, "little") for v in values)
+    mask = (1 << 8 * struct.calcsize(code)) - 1
+    return struct.pack(f"{len(values)}{code.upper()}", *[int(v) & mask for v in values])
 
 
 class Player:

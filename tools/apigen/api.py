@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -17,7 +18,7 @@ class Param:
     type: str  # without const; an array is written as a pointer
     const: bool
 
-    @property
+    @cached_property
     def base(self) -> str:
         return self.type.rstrip("*")
 

@@ -41,6 +41,7 @@ endif()
 
 include(Catalogue)
 include(Precompiled)
+include(Unity)
 include(Downloads)
 include(Dependencies)
 add_subdirectory(src)

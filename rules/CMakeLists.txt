@@ -12,3 +12,4 @@ target_link_libraries(explain_rules PUBLIC explain_model)
 # Watchers leave the wording of what they find to the rules.
 target_link_libraries(explain_core PRIVATE explain_rules)
 precompile(explain_rules ${PROJECT_SOURCE_DIR}/src/model/rule.hpp)
+unite_folders(explain_rules)

@@ -19,5 +19,8 @@ add_subdirectory(platform/${EXPLAIN_PLATFORM})
 
 precompile(explain_model ${CMAKE_CURRENT_SOURCE_DIR}/model/rule.hpp)
 precompile(explain_core ${CMAKE_CURRENT_SOURCE_DIR}/model/rule.hpp)
+unite_folders(explain_model)
+unite_folders(explain_core)
 # These compile fmt itself, and so must include it in their own way.
-set_source_files_properties(model/text.cpp report/destination.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(model/text.cpp report/destination.cpp PROPERTIES
+  SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)

@@ -116,23 +116,24 @@ void beam_mapping(Check& call) {
 
 constexpr auto on_setter = on<Fn::cudnnSetAttnDescriptor>;
 
-constexpr Rule rules[] = {
-    {"attn-size", "A size of multi-head attention is below 1, or a projection size is negative.", on_setter,
-     sizes},
-    {"attn-negative-scale", "The scale of multi-head attention's softmax is negative.", on_setter,
-     negative_scale},
-    {"attn-unknown-flags", "The mode of multi-head attention has a bit set that cuDNN doesn't know.",
-     on_setter, unknown_flags},
-    {"attn-types", "Multi-head attention doesn't support this data type, or not with this precision.",
-     on_setter, types},
-    {"attn-query-key-size", "Queries and keys differ in size after their projections.", on_setter,
-     query_key_size},
-    {"attn-beam-mapping", "Multi-head attention is asked for several beams with keys of their own.",
-     on_setter, beam_mapping},
-};
-
 }  // namespace
 
-Rules attention_descriptor_rules() { return rules; }
+Rules attention_descriptor_rules() {
+  static constexpr Rule rules[] = {
+      {"attn-size", "A size of multi-head attention is below 1, or a projection size is negative.", on_setter,
+       sizes},
+      {"attn-negative-scale", "The scale of multi-head attention's softmax is negative.", on_setter,
+       negative_scale},
+      {"attn-unknown-flags", "The mode of multi-head attention has a bit set that cuDNN doesn't know.",
+       on_setter, unknown_flags},
+      {"attn-types", "Multi-head attention doesn't support this data type, or not with this precision.",
+       on_setter, types},
+      {"attn-query-key-size", "Queries and keys differ in size after their projections.", on_setter,
+       query_key_size},
+      {"attn-beam-mapping", "Multi-head attention is asked for several beams with keys of their own.",
+       on_setter, beam_mapping},
+  };
+  return rules;
+}
 
 }  // namespace explain

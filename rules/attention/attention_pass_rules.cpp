@@ -230,37 +230,38 @@ constexpr auto on_passes_and = on<Fn::cudnnMultiHeadAttnForward, Fn::cudnnMultiH
 constexpr auto on_passes = on_passes_and<>;
 constexpr auto on_forward = on<Fn::cudnnMultiHeadAttnForward>;
 
-constexpr Rule rules[] = {
-    {"attn-vector-size",
-     "Queries, keys, values or outputs don't have the attention descriptor's vector size.", on_passes,
-     vector_size},
-    {"attn-sequences-differ", "Queries and outputs, or keys and values, differ in batch, beams or lengths.",
-     on_passes, sequences_differ},
-    {"attn-exceeds-maximum",
-     "The data has more steps, batch entries or beams than the attention descriptor allows.", on_passes,
-     exceeds_maximum},
-    {"attn-layouts-differ", "Queries, keys, values and outputs don't share one order of axes.", on_passes,
-     layouts_differ},
-    {"attn-key-beams", "Keys and values have more than one beam.", on_passes, key_beams},
-    {"attn-step-index", "The step to compute lies past the end of the queries.", on_forward, step_index},
-    {"attn-step-in-training", "A single step of attention is asked for in training.", on_forward,
-     step_in_training},
-    {"attn-residual-size", "Residuals are passed, but queries and outputs differ in size.", on_forward,
-     residual_size},
-    {"attn-buffer-without-memory", "A buffer of multi-head attention is null, though its size is not 0.",
-     on_passes_and<Fn::cudnnGetMultiHeadAttnWeights>, buffer_without_memory},
-    {"attn-dropout-states",
-     "Attention is trained with a dropout descriptor that has no random-number states.", on_passes,
-     dropout_states, Stage::diagnosis},
-    {"attn-too-large",
-     "The batch size is above 65,535; for the data's gradient, the batch size times the heads.",
-     on<Fn::cudnnMultiHeadAttnForward, Fn::cudnnMultiHeadAttnBackwardData>, too_large, Stage::diagnosis},
-    {"attn-weights-too-large", "One projection of multi-head attention has 2^31 weights or more.",
-     on<Fn::cudnnGetMultiHeadAttnWeights>, weights_too_large},
-};
-
 }  // namespace
 
-Rules attention_pass_rules() { return rules; }
+Rules attention_pass_rules() {
+  static constexpr Rule rules[] = {
+      {"attn-vector-size",
+       "Queries, keys, values or outputs don't have the attention descriptor's vector size.", on_passes,
+       vector_size},
+      {"attn-sequences-differ", "Queries and outputs, or keys and values, differ in batch, beams or lengths.",
+       on_passes, sequences_differ},
+      {"attn-exceeds-maximum",
+       "The data has more steps, batch entries or beams than the attention descriptor allows.", on_passes,
+       exceeds_maximum},
+      {"attn-layouts-differ", "Queries, keys, values and outputs don't share one order of axes.", on_passes,
+       layouts_differ},
+      {"attn-key-beams", "Keys and values have more than one beam.", on_passes, key_beams},
+      {"attn-step-index", "The step to compute lies past the end of the queries.", on_forward, step_index},
+      {"attn-step-in-training", "A single step of attention is asked for in training.", on_forward,
+       step_in_training},
+      {"attn-residual-size", "Residuals are passed, but queries and outputs differ in size.", on_forward,
+       residual_size},
+      {"attn-buffer-without-memory", "A buffer of multi-head attention is null, though its size is not 0.",
+       on_passes_and<Fn::cudnnGetMultiHeadAttnWeights>, buffer_without_memory},
+      {"attn-dropout-states",
+       "Attention is trained with a dropout descriptor that has no random-number states.", on_passes,
+       dropout_states, Stage::diagnosis},
+      {"attn-too-large",
+       "The batch size is above 65,535; for the data's gradient, the batch size times the heads.",
+       on<Fn::cudnnMultiHeadAttnForward, Fn::cudnnMultiHeadAttnBackwardData>, too_large, Stage::diagnosis},
+      {"attn-weights-too-large", "One projection of multi-head attention has 2^31 weights or more.",
+       on<Fn::cudnnGetMultiHeadAttnWeights>, weights_too_large},
+  };
+  return rules;
+}
 
 }  // namespace explain

@@ -117,25 +117,26 @@ void data_request(Check& call) {
   }
 }
 
-constexpr auto on_setter = on<Fn::cudnnSetSeqDataDescriptor>;
-
-constexpr Rule rules[] = {
-    {"seq-data-rank", "Sequence data is not described with four dimensions.", on_setter, data_rank},
-    {"seq-data-empty", "A dimension of sequence data is 0 or negative.", on_setter, empty_data},
-    {"seq-data-type", "Multi-head attention doesn't support the type of the sequence data.", on_setter,
-     data_type},
-    {"seq-data-axes", "The axes of sequence data are not each named once, with the vector last.", on_setter,
-     data_axes},
-    {"seq-data-length-count", "Sequence data doesn't have one length for each beam of each batch entry.",
-     on_setter, length_count},
-    {"seq-data-length", "The length of one sequence is below 1, or above the size of the time axis.",
-     on_setter, sequence_length},
-    {"seq-data-request", "The getter of a sequence data descriptor is asked for what it can't return.",
-     on<Fn::cudnnGetSeqDataDescriptor>, data_request},
-};
+constexpr auto on_data_setter = on<Fn::cudnnSetSeqDataDescriptor>;
 
 }  // namespace
 
-Rules seq_data_rules() { return rules; }
+Rules seq_data_rules() {
+  static constexpr Rule rules[] = {
+      {"seq-data-rank", "Sequence data is not described with four dimensions.", on_data_setter, data_rank},
+      {"seq-data-empty", "A dimension of sequence data is 0 or negative.", on_data_setter, empty_data},
+      {"seq-data-type", "Multi-head attention doesn't support the type of the sequence data.", on_data_setter,
+       data_type},
+      {"seq-data-axes", "The axes of sequence data are not each named once, with the vector last.",
+       on_data_setter, data_axes},
+      {"seq-data-length-count", "Sequence data doesn't have one length for each beam of each batch entry.",
+       on_data_setter, length_count},
+      {"seq-data-length", "The length of one sequence is below 1, or above the size of the time axis.",
+       on_data_setter, sequence_length},
+      {"seq-data-request", "The getter of a sequence data descriptor is asked for what it can't return.",
+       on<Fn::cudnnGetSeqDataDescriptor>, data_request},
+  };
+  return rules;
+}
 
 }  // namespace explain

@@ -161,20 +161,21 @@ bool on_searches(const Function& function) {
   return on_layers(function) && function.has(P::requestedAlgoCount);
 }
 
-constexpr Rule rules[] = {
-    {"conv-algorithm", "The chosen algorithm can't run a convolution that others can.", on_algorithm_users,
-     algorithm, Stage::diagnosis},
-    {"conv-layout", "No algorithm takes a convolution's combination of layouts.", on_algorithm_users, layout,
-     Stage::diagnosis},
-    {"conv-no-algorithm",
-     "No algorithm runs a convolution's data type with its rank, dilation or channel counts.",
-     on_algorithm_users, no_algorithm, Stage::diagnosis},
-    {"conv-result-count", "A search for convolution algorithms asks for no results.", on_searches,
-     result_count},
-};
-
 }  // namespace
 
-Rules convolution_algorithm_rules() { return rules; }
+Rules convolution_algorithm_rules() {
+  static constexpr Rule rules[] = {
+      {"conv-algorithm", "The chosen algorithm can't run a convolution that others can.", on_algorithm_users,
+       algorithm, Stage::diagnosis},
+      {"conv-layout", "No algorithm takes a convolution's combination of layouts.", on_algorithm_users,
+       layout, Stage::diagnosis},
+      {"conv-no-algorithm",
+       "No algorithm runs a convolution's data type with its rank, dilation or channel counts.",
+       on_algorithm_users, no_algorithm, Stage::diagnosis},
+      {"conv-result-count", "A search for convolution algorithms asks for no results.", on_searches,
+       result_count},
+  };
+  return rules;
+}
 
 }  // namespace explain

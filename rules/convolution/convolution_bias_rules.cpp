@@ -155,26 +155,27 @@ void identity_algorithm(Check& call) {
 
 constexpr auto on_biases = on<Fn::cudnnConvolutionBiasActivationForward, Fn::cudnnConvolutionBackwardBias>;
 
-constexpr Rule rules[] = {
-    {"conv-bias-shape", "A bias doesn't have one value for each output channel.", on_biases, bias_shape},
-    {"conv-bias-type", "A bias or its gradient has a type that doesn't go with the output's.", on_biases,
-     bias_type},
-    {"conv-bias-rank", "The gradient of a bias is taken from a tensor of fewer than 4 dimensions.",
-     on<Fn::cudnnConvolutionBackwardBias>, bias_rank},
-    {"conv-bias-unaligned-images", "The images of a gradient are spaced so that the bias kernel faults.",
-     on<Fn::cudnnConvolutionBackwardBias>, unaligned_images, Stage::hazard},
-    {"conv-fused-workspace", "A fused convolution lacks a workspace whose size cuDNN's query won't give.",
-     on_fused, hidden_workspace, Stage::diagnosis},
-    {"conv-fused-residual", "The tensor that a fused convolution adds is not like its output.", on_fused,
-     residual_mismatch},
-    {"conv-fused-activation", "A fused convolution has an activation other than ReLU or none.", on_fused,
-     activation},
-    {"conv-fused-identity", "Before cuDNN 9, only one algorithm fuses a bias without an activation.",
-     on_fused, identity_algorithm, Stage::rejection, Evidence::manual},
-};
-
 }  // namespace
 
-Rules convolution_bias_rules() { return rules; }
+Rules convolution_bias_rules() {
+  static constexpr Rule rules[] = {
+      {"conv-bias-shape", "A bias doesn't have one value for each output channel.", on_biases, bias_shape},
+      {"conv-bias-type", "A bias or its gradient has a type that doesn't go with the output's.", on_biases,
+       bias_type},
+      {"conv-bias-rank", "The gradient of a bias is taken from a tensor of fewer than 4 dimensions.",
+       on<Fn::cudnnConvolutionBackwardBias>, bias_rank},
+      {"conv-bias-unaligned-images", "The images of a gradient are spaced so that the bias kernel faults.",
+       on<Fn::cudnnConvolutionBackwardBias>, unaligned_images, Stage::hazard},
+      {"conv-fused-workspace", "A fused convolution lacks a workspace whose size cuDNN's query won't give.",
+       on_fused, hidden_workspace, Stage::diagnosis},
+      {"conv-fused-residual", "The tensor that a fused convolution adds is not like its output.", on_fused,
+       residual_mismatch},
+      {"conv-fused-activation", "A fused convolution has an activation other than ReLU or none.", on_fused,
+       activation},
+      {"conv-fused-identity", "Before cuDNN 9, only one algorithm fuses a bias without an activation.",
+       on_fused, identity_algorithm, Stage::rejection, Evidence::manual},
+  };
+  return rules;
+}
 
 }  // namespace explain

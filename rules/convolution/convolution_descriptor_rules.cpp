@@ -103,22 +103,23 @@ void output_rank(Check& call) {
 
 constexpr auto on_setters = on<Fn::cudnnSetConvolution2dDescriptor, Fn::cudnnSetConvolutionNdDescriptor>;
 
-constexpr Rule rules[] = {
-    {"conv-padding", "A convolution's padding is negative.", on_setters, padding},
-    {"conv-stride", "A convolution stride is 0 or negative.", on_setters, stride},
-    {"conv-dilation", "A convolution's dilation is 0 or negative.", on_setters, dilation},
-    {"conv-compute-type", "A convolution is set to compute in a type that only data can have.", on_setters,
-     compute_type},
-    {"conv-axis-count", "The length of a convolution descriptor's arrays is negative or more than 6.",
-     on<Fn::cudnnSetConvolutionNdDescriptor, Fn::cudnnGetConvolutionNdDescriptor>, axis_count},
-    {"conv-group-count", "A convolution's number of groups is 0 or negative.",
-     on<Fn::cudnnSetConvolutionGroupCount>, group_count},
-    {"conv-output-rank", "More output dimensions are asked for than a convolution's input has.",
-     convolution::on_output_queries, output_rank},
-};
-
 }  // namespace
 
-Rules convolution_descriptor_rules() { return rules; }
+Rules convolution_descriptor_rules() {
+  static constexpr Rule rules[] = {
+      {"conv-padding", "A convolution's padding is negative.", on_setters, padding},
+      {"conv-stride", "A convolution stride is 0 or negative.", on_setters, stride},
+      {"conv-dilation", "A convolution's dilation is 0 or negative.", on_setters, dilation},
+      {"conv-compute-type", "A convolution is set to compute in a type that only data can have.", on_setters,
+       compute_type},
+      {"conv-axis-count", "The length of a convolution descriptor's arrays is negative or more than 6.",
+       on<Fn::cudnnSetConvolutionNdDescriptor, Fn::cudnnGetConvolutionNdDescriptor>, axis_count},
+      {"conv-group-count", "A convolution's number of groups is 0 or negative.",
+       on<Fn::cudnnSetConvolutionGroupCount>, group_count},
+      {"conv-output-rank", "More output dimensions are asked for than a convolution's input has.",
+       convolution::on_output_queries, output_rank},
+  };
+  return rules;
+}
 
 }  // namespace explain

@@ -136,13 +136,14 @@ void output_shape(Check& call) {
   }
 }
 
-constexpr Rule rules[] = {
-    {"conv-output-shape", "A convolution's output size doesn't follow from its input, filter and padding.",
-     on_layers, output_shape},
-};
-
 }  // namespace
 
-Rules convolution_output_rules() { return rules; }
+Rules convolution_output_rules() {
+  static constexpr Rule rules[] = {
+      {"conv-output-shape", "A convolution's output size doesn't follow from its input, filter and padding.",
+       on_layers, output_shape},
+  };
+  return rules;
+}
 
 }  // namespace explain

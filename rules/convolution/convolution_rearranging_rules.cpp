@@ -6,7 +6,7 @@ namespace {
 
 using namespace convolution;
 
-void rank(Check& call) {
+void rearranged_rank(Check& call) {
   const Layer layer(call);
   // cudnnIm2Col reads just the filter's third and fourth dimension.
   const bool is_filter_wrong = layer.w && layer.w->rank() != 4 && !call.is(Fn::cudnnIm2Col);
@@ -110,27 +110,28 @@ void fold_format(Check& call) {
 
 constexpr auto on_im2col = on<Fn::cudnnIm2Col>;
 constexpr auto on_reorder = on<Fn::cudnnReorderFilterAndBias>;
-constexpr auto on_windows = on<Fn::cudnnIm2Col, Fn::cudnnGetFoldedConvBackwardDataDescriptors>;
-bool on_all(const Function& function) { return on_windows(function) || on_reorder(function); }
-
-constexpr Rule rules[] = {
-    {"conv-rearrange-rank", "Im2col, reordering or folding is given operands of other than 4 dimensions.",
-     on_all, rank},
-    {"conv-rearrange-axes", "Im2col or folding is given fewer than 2 spatial axes, and may divide by 0.",
-     on_windows, missing_axes, Stage::hazard},
-    {"im2col-data-type", "Im2col is given integers.", on_im2col, im2col_type},
-    {"im2col-groups", "Im2col is given a grouped convolution.", on_im2col, im2col_groups},
-    {"conv-reorder-filter", "The filter to reorder is not made of int8x32 vectors.", on_reorder,
-     reorder_filter},
-    {"conv-reorder-bias", "A bias is to be reordered, but its pointer is null.", on_reorder, reorder_bias},
-    {"conv-reorder-flag", "A negative `reorderBias` makes cuDNN use a null bias.", on_reorder, reorder_flag,
-     Stage::hazard},
-    {"conv-fold-layout", "A convolution is to be folded into a vector layout.",
-     on<Fn::cudnnGetFoldedConvBackwardDataDescriptors>, fold_format},
-};
+constexpr auto on_unfolding = on<Fn::cudnnIm2Col, Fn::cudnnGetFoldedConvBackwardDataDescriptors>;
+bool on_all(const Function& function) { return on_unfolding(function) || on_reorder(function); }
 
 }  // namespace
 
-Rules convolution_rearranging_rules() { return rules; }
+Rules convolution_rearranging_rules() {
+  static constexpr Rule rules[] = {
+      {"conv-rearrange-rank", "Im2col, reordering or folding is given operands of other than 4 dimensions.",
+       on_all, rearranged_rank},
+      {"conv-rearrange-axes", "Im2col or folding is given fewer than 2 spatial axes, and may divide by 0.",
+       on_unfolding, missing_axes, Stage::hazard},
+      {"im2col-data-type", "Im2col is given integers.", on_im2col, im2col_type},
+      {"im2col-groups", "Im2col is given a grouped convolution.", on_im2col, im2col_groups},
+      {"conv-reorder-filter", "The filter to reorder is not made of int8x32 vectors.", on_reorder,
+       reorder_filter},
+      {"conv-reorder-bias", "A bias is to be reordered, but its pointer is null.", on_reorder, reorder_bias},
+      {"conv-reorder-flag", "A negative `reorderBias` makes cuDNN use a null bias.", on_reorder, reorder_flag,
+       Stage::hazard},
+      {"conv-fold-layout", "A convolution is to be folded into a vector layout.",
+       on<Fn::cudnnGetFoldedConvBackwardDataDescriptors>, fold_format},
+  };
+  return rules;
+}
 
 }  // namespace explain

@@ -296,28 +296,31 @@ bool on_tensors(const Function& function) {
   return on_layers(function) || function.id == Fn::cudnnConvolutionBackwardBias;
 }
 
-constexpr Rule rules[] = {
-    {"conv-rank-mismatch", "A convolution, its filter and its tensors differ in their number of axes.",
-     on_shapes, rank_mismatch},
-    {"conv-rank", "A convolution is neither 2-D nor 3-D.", on_layers, rank},
-    {"conv-batch-mismatch", "A convolution's input and output differ in batch size.", on_layers, batch},
-    {"conv-input-channels", "A convolution's input has other channels than its filter takes.", on_shapes,
-     input_channels},
-    {"conv-output-channels", "A convolution's output has other channels than its filter makes.", on_layers,
-     output_channels},
-    {"conv-uneven-groups", "A convolution's output channels are no multiple of its groups.", on_layers,
-     uneven_groups},
-    {"conv-split-vector", "A group has less than one vector of output channels, and cuDNN divides by 0.",
-     on_forward_layers, split_vectors, Stage::hazard},
-    {"conv-filter-too-large", "A filter is larger than the padded input.", on_windows, filter_too_large},
-    {"conv-padding-overflow", "A padded input is longer than an int can count.", on_shapes, padding_overflow},
-    {"conv-tensor-stride", "A tensor of a convolution has a negative stride, or one of 0.", on_tensors,
-     tensor_stride},
-    {"conv-overlapping-strides", "The axes of a convolution's tensor overlap in memory.", on_layers, overlap},
-};
-
 }  // namespace
 
-Rules convolution_shape_rules() { return rules; }
+Rules convolution_shape_rules() {
+  static constexpr Rule rules[] = {
+      {"conv-rank-mismatch", "A convolution, its filter and its tensors differ in their number of axes.",
+       on_shapes, rank_mismatch},
+      {"conv-rank", "A convolution is neither 2-D nor 3-D.", on_layers, rank},
+      {"conv-batch-mismatch", "A convolution's input and output differ in batch size.", on_layers, batch},
+      {"conv-input-channels", "A convolution's input has other channels than its filter takes.", on_shapes,
+       input_channels},
+      {"conv-output-channels", "A convolution's output has other channels than its filter makes.", on_layers,
+       output_channels},
+      {"conv-uneven-groups", "A convolution's output channels are no multiple of its groups.", on_layers,
+       uneven_groups},
+      {"conv-split-vector", "A group has less than one vector of output channels, and cuDNN divides by 0.",
+       on_forward_layers, split_vectors, Stage::hazard},
+      {"conv-filter-too-large", "A filter is larger than the padded input.", on_windows, filter_too_large},
+      {"conv-padding-overflow", "A padded input is longer than an int can count.", on_shapes,
+       padding_overflow},
+      {"conv-tensor-stride", "A tensor of a convolution has a negative stride, or one of 0.", on_tensors,
+       tensor_stride},
+      {"conv-overlapping-strides", "The axes of a convolution's tensor overlap in memory.", on_layers,
+       overlap},
+  };
+  return rules;
+}
 
 }  // namespace explain

@@ -87,15 +87,17 @@ void compute_mismatch(Check& call) {
             listed(names, "or"));
 }
 
-constexpr Rule rules[] = {
-    {"conv-data-types", "The types of a convolution's input, filter and output are no supported combination.",
-     on_layers, data_types},
-    {"conv-compute-mismatch", "A convolution's compute type doesn't go with its data.", on_layers,
-     compute_mismatch},
-};
-
 }  // namespace
 
-Rules convolution_type_rules() { return rules; }
+Rules convolution_type_rules() {
+  static constexpr Rule rules[] = {
+      {"conv-data-types",
+       "The types of a convolution's input, filter and output are no supported combination.", on_layers,
+       data_types},
+      {"conv-compute-mismatch", "A convolution's compute type doesn't go with its data.", on_layers,
+       compute_mismatch},
+  };
+  return rules;
+}
 
 }  // namespace explain

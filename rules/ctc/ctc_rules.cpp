@@ -242,36 +242,37 @@ constexpr auto on_losses = on<Fn::cudnnCTCLoss, Fn::cudnnCTCLoss_v8>;
 constexpr auto on_calls = on<Fn::cudnnCTCLoss, Fn::cudnnCTCLoss_v8, Fn::cudnnGetCTCLossWorkspaceSize,
                              Fn::cudnnGetCTCLossWorkspaceSize_v8>;
 
-constexpr Rule rules[] = {
-    {"ctc-compute-type", "The compute type of a CTC loss is neither float nor double.", on_setters,
-     compute_type},
-    {"ctc-rank", "The input of a CTC loss doesn't have 3 dimensions.", on_calls, rank},
-    {"ctc-gradient-shape", "The gradient of a CTC loss differs from its input in shape.", on_calls,
-     gradient_shape},
-    {"ctc-label-limit", "A label sequence is too long for the CTC algorithm.", on_calls, label_limit},
-    {"ctc-negative-label-bound", "The `maxLabelLength` of a CTC loss is negative.",
-     on<Fn::cudnnCTCLoss_v8, Fn::cudnnGetCTCLossWorkspaceSize_v8>, negative_label_bound},
-    {"ctc-missing-label-bound", "A CTC loss with labels on the device has a `maxLabelLength` of 0.",
-     on<Fn::cudnnCTCLoss_v8>, missing_label_bound, Stage::hazard},
-    {"ctc-input-length", "A sample is said to be longer than the input of the CTC loss.",
-     on<Fn::cudnnCTCLoss>, input_length},
-    {"ctc-input-type", "The input of a CTC loss is not of the loss's compute type.", on_calls, input_type},
-    {"ctc-empty-alphabet", "The alphabet of a CTC loss has no symbol but the blank.", on_calls, alphabet},
-    {"ctc-alphabet-limit", "The alphabet is too large for the non-deterministic CTC algorithm.", on_calls,
-     alphabet_limit},
-    {"ctc-time-limit", "The input of a CTC loss has more than 65,535 time steps.", on_calls, time_limit},
-    {"ctc-workspace-too-small", "The workspace is too small for the label lengths of this batch.",
-     on<Fn::cudnnCTCLoss>, workspace_too_small},
-    {"ctc-batch-limit", "The batch of a CTC loss has more than 65,535 samples.", on_losses, batch_limit,
-     Stage::diagnosis},
-    {"ctc-gradient-descriptor", "A CTC loss is given a gradient buffer without a descriptor.", on_losses,
-     missing_gradient_descriptor, Stage::hazard},
-    {"ctc-invalid-labels", "A label is outside the alphabet, or a label length is negative.",
-     on<Fn::cudnnCTCLoss>, invalid_labels, Stage::hazard},
-};
-
 }  // namespace
 
-Rules ctc_rules() { return rules; }
+Rules ctc_rules() {
+  static constexpr Rule rules[] = {
+      {"ctc-compute-type", "The compute type of a CTC loss is neither float nor double.", on_setters,
+       compute_type},
+      {"ctc-rank", "The input of a CTC loss doesn't have 3 dimensions.", on_calls, rank},
+      {"ctc-gradient-shape", "The gradient of a CTC loss differs from its input in shape.", on_calls,
+       gradient_shape},
+      {"ctc-label-limit", "A label sequence is too long for the CTC algorithm.", on_calls, label_limit},
+      {"ctc-negative-label-bound", "The `maxLabelLength` of a CTC loss is negative.",
+       on<Fn::cudnnCTCLoss_v8, Fn::cudnnGetCTCLossWorkspaceSize_v8>, negative_label_bound},
+      {"ctc-missing-label-bound", "A CTC loss with labels on the device has a `maxLabelLength` of 0.",
+       on<Fn::cudnnCTCLoss_v8>, missing_label_bound, Stage::hazard},
+      {"ctc-input-length", "A sample is said to be longer than the input of the CTC loss.",
+       on<Fn::cudnnCTCLoss>, input_length},
+      {"ctc-input-type", "The input of a CTC loss is not of the loss's compute type.", on_calls, input_type},
+      {"ctc-empty-alphabet", "The alphabet of a CTC loss has no symbol but the blank.", on_calls, alphabet},
+      {"ctc-alphabet-limit", "The alphabet is too large for the non-deterministic CTC algorithm.", on_calls,
+       alphabet_limit},
+      {"ctc-time-limit", "The input of a CTC loss has more than 65,535 time steps.", on_calls, time_limit},
+      {"ctc-workspace-too-small", "The workspace is too small for the label lengths of this batch.",
+       on<Fn::cudnnCTCLoss>, workspace_too_small},
+      {"ctc-batch-limit", "The batch of a CTC loss has more than 65,535 samples.", on_losses, batch_limit,
+       Stage::diagnosis},
+      {"ctc-gradient-descriptor", "A CTC loss is given a gradient buffer without a descriptor.", on_losses,
+       missing_gradient_descriptor, Stage::hazard},
+      {"ctc-invalid-labels", "A label is outside the alphabet, or a label length is negative.",
+       on<Fn::cudnnCTCLoss>, invalid_labels, Stage::hazard},
+  };
+  return rules;
+}
 
 }  // namespace explain

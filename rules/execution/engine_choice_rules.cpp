@@ -212,35 +212,35 @@ void no_engine(Check& call) {
     show_cause(blame_graph(call.reject("{}", cause->what), call), *graph, *cause);
 }
 
-constexpr auto on_finalize = on<Fn::cudnnBackendFinalize>;
-
-constexpr Rule rules[] = {
-    {"no-engine", "No engine will run a graph, even if no call failed.", on_finalize, no_engine},
-    {"engine-negative-index", "An engine's number is negative.", on_finalize, engine_index},
-    {"engine-refused", "cuDNN refuses one engine, configuration or plan, and another may work.", on_finalize,
-     engine_refused},
-    {"execution-refused", "One plan fails to run, and another may work.", on<Fn::cudnnBackendExecute>,
-     execution_refused, Stage::last_resort, Evidence::manual},
-    {"plan-empty-configuration",
-     "A plan is made from an engine configuration that the heuristics left empty.", on_finalize,
-     empty_configuration},
-    only_if(is_no_variant_pack, {"engine-not-set", "An engine configuration is finalized without an engine.",
-                                 on_finalize, configuration_without_engine, Stage::hazard}),
-    {"attention-head-stride",
-     "A tensor of attention, spelled out as matmuls, is not contiguous within a head.",
-     on<Fn::cudnnBackendGetAttribute>, attention_layout, Stage::hazard},
-    only_if(is_no_variant_pack,
-            {"plan-virtual-input",
-             "A plan is built for a graph that reads a virtual tensor which nothing writes.", on_finalize,
-             virtual_input, Stage::hazard}),
-    {"engine-knob-twice", "An engine configuration has two choices for one knob.",
-     on<Fn::cudnnBackendSetAttribute>, knob_twice},
-    {"engine-result-finalized", "An engine configuration from the heuristics is finalized again.",
-     on_finalize, finalized_result},
-};
-
 }  // namespace
 
-Rules engine_choice_rules() { return rules; }
+Rules engine_choice_rules() {
+  static constexpr Rule rules[] = {
+      {"no-engine", "No engine will run a graph, even if no call failed.", on_finalize, no_engine},
+      {"engine-negative-index", "An engine's number is negative.", on_finalize, engine_index},
+      {"engine-refused", "cuDNN refuses one engine, configuration or plan, and another may work.",
+       on_finalize, engine_refused},
+      {"execution-refused", "One plan fails to run, and another may work.", on<Fn::cudnnBackendExecute>,
+       execution_refused, Stage::last_resort, Evidence::manual},
+      {"plan-empty-configuration",
+       "A plan is made from an engine configuration that the heuristics left empty.", on_finalize,
+       empty_configuration},
+      only_if(is_no_variant_pack,
+              {"engine-not-set", "An engine configuration is finalized without an engine.", on_finalize,
+               configuration_without_engine, Stage::hazard}),
+      {"attention-head-stride",
+       "A tensor of attention, spelled out as matmuls, is not contiguous within a head.",
+       on<Fn::cudnnBackendGetAttribute>, attention_layout, Stage::hazard},
+      only_if(is_no_variant_pack,
+              {"plan-virtual-input",
+               "A plan is built for a graph that reads a virtual tensor which nothing writes.", on_finalize,
+               virtual_input, Stage::hazard}),
+      {"engine-knob-twice", "An engine configuration has two choices for one knob.",
+       on<Fn::cudnnBackendSetAttribute>, knob_twice},
+      {"engine-result-finalized", "An engine configuration from the heuristics is finalized again.",
+       on_finalize, finalized_result},
+  };
+  return rules;
+}
 
 }  // namespace explain

@@ -208,29 +208,28 @@ void unsupported(Check& call) {
   graph->show(finding);
 }
 
-constexpr auto on_finalize = on<Fn::cudnnBackendFinalize>;
-
-constexpr Rule rules[] = {
-    {"graph-two-writers", "Two operations of a graph write the same UID.", on_finalize, two_writers},
-    {"graph-uid-conflict", "One operation writes a UID that another reads as a different tensor.",
-     on_finalize, uid_conflict},
-    {"graph-cycle", "An operation's input is computed from its own output.", on_finalize, cycle},
-    {"graph-unfinished-tensor", "An operation of a graph holds a tensor that was not finalized.", on_finalize,
-     unfinished_tensor},
-    {"graph-unknown-pointwise-mode", "An operation of a graph has a pointwise mode that doesn't exist.",
-     on_finalize, unknown_pointwise_mode},
-    {"graph-statistics-strides", "The statistics of a norm in a graph have gaps.", on_finalize,
-     statistics_strides},
-    {"graph-no-operations", "A graph's list of operations is empty.", on_finalize, no_operations,
-     Stage::diagnosis},
-    {"graph-no-handle", "A graph is finalized without a handle, on cuDNN 8.", on_finalize, no_handle,
-     Stage::rejection, Evidence::manual},
-    {"graph-unsupported", "cuDNN refuses a whole graph before any engine is tried.", on_finalize, unsupported,
-     Stage::diagnosis},
-};
-
 }  // namespace
 
-Rules graph_structure_rules() { return rules; }
+Rules graph_structure_rules() {
+  static constexpr Rule rules[] = {
+      {"graph-two-writers", "Two operations of a graph write the same UID.", on_finalize, two_writers},
+      {"graph-uid-conflict", "One operation writes a UID that another reads as a different tensor.",
+       on_finalize, uid_conflict},
+      {"graph-cycle", "An operation's input is computed from its own output.", on_finalize, cycle},
+      {"graph-unfinished-tensor", "An operation of a graph holds a tensor that was not finalized.",
+       on_finalize, unfinished_tensor},
+      {"graph-unknown-pointwise-mode", "An operation of a graph has a pointwise mode that doesn't exist.",
+       on_finalize, unknown_pointwise_mode},
+      {"graph-statistics-strides", "The statistics of a norm in a graph have gaps.", on_finalize,
+       statistics_strides},
+      {"graph-no-operations", "A graph's list of operations is empty.", on_finalize, no_operations,
+       Stage::diagnosis},
+      {"graph-no-handle", "A graph is finalized without a handle, on cuDNN 8.", on_finalize, no_handle,
+       Stage::rejection, Evidence::manual},
+      {"graph-unsupported", "cuDNN refuses a whole graph before any engine is tried.", on_finalize,
+       unsupported, Stage::diagnosis},
+  };
+  return rules;
+}
 
 }  // namespace explain

@@ -91,10 +91,11 @@ MaybeCause layout(const Problem& problem, const Operation& operation) {
   return std::nullopt;
 }
 
-constexpr OperationCause causes[] = {fused_convolution_setting, mode, virtual_norm_output, layout};
-
 }  // namespace
 
-std::span<const OperationCause> layout_causes() { return causes; }
+std::span<const OperationCause> layout_causes() {
+  static constexpr OperationCause causes[] = {fused_convolution_setting, mode, virtual_norm_output, layout};
+  return causes;
+}
 
 }  // namespace explain

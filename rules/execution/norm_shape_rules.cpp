@@ -172,21 +172,20 @@ void gaps(Check& call, const Norm& norm) {
   }
 }
 
-constexpr auto on_finalize = on<Fn::cudnnBackendFinalize>;
-
-constexpr Rule rules[] = {
-    {"graph-norm-scale-shape", "A layer or RMS norm's scale doesn't cover the innermost axes of its input.",
-     on_finalize, on_norms<scale_shape>},
-    {"graph-norm-rows", "A layer or RMS norm's statistics don't have one value for each row.", on_finalize,
-     on_norms<statistics_shape>},
-    {"graph-norm-no-statistics", "A layer or RMS norm trains without a tensor for its inverse variance.",
-     on_finalize, on_norms<missing_statistics>},
-    {"graph-norm-gaps", "A layer or RMS norm's input or scale has gaps or repeats.", on_finalize,
-     on_norms<gaps>},
-};
-
 }  // namespace
 
-Rules norm_shape_rules() { return rules; }
+Rules norm_shape_rules() {
+  static constexpr Rule rules[] = {
+      {"graph-norm-scale-shape", "A layer or RMS norm's scale doesn't cover the innermost axes of its input.",
+       on_finalize, on_norms<scale_shape>},
+      {"graph-norm-rows", "A layer or RMS norm's statistics don't have one value for each row.", on_finalize,
+       on_norms<statistics_shape>},
+      {"graph-norm-no-statistics", "A layer or RMS norm trains without a tensor for its inverse variance.",
+       on_finalize, on_norms<missing_statistics>},
+      {"graph-norm-gaps", "A layer or RMS norm's input or scale has gaps or repeats.", on_finalize,
+       on_norms<gaps>},
+  };
+  return rules;
+}
 
 }  // namespace explain

@@ -133,21 +133,22 @@ void promised_alignment(Check& call) {
   }
 }
 
-constexpr Rule rules[] = {
-    {host_pointer, "A pointer of the variant pack is to host memory, or has been freed.", runs_plan,
-     pack_memory, Stage::hazard},
-    {scalar_pointer, "The pointer for a by-value scalar is null, or is to GPU memory.", on<>, nullptr,
-     Stage::hazard},
-    {misaligned_pointer, "A pointer of the variant pack is less aligned than kernels need.", on<>, nullptr,
-     Stage::hazard},
-    {short_buffer, "A tensor or the workspace runs past the end of its allocation.", on<>, nullptr,
-     Stage::hazard},
-    {"pack-promised-alignment", "A tensor's descriptor promises more alignment than its pointer has.",
-     runs_plan, promised_alignment, Stage::diagnosis},
-};
-
 }  // namespace
 
-Rules pack_memory_rules() { return rules; }
+Rules pack_memory_rules() {
+  static constexpr Rule rules[] = {
+      {host_pointer, "A pointer of the variant pack is to host memory, or has been freed.", runs_plan,
+       pack_memory, Stage::hazard},
+      {scalar_pointer, "The pointer for a by-value scalar is null, or is to GPU memory.", on<>, nullptr,
+       Stage::hazard},
+      {misaligned_pointer, "A pointer of the variant pack is less aligned than kernels need.", on<>, nullptr,
+       Stage::hazard},
+      {short_buffer, "A tensor or the workspace runs past the end of its allocation.", on<>, nullptr,
+       Stage::hazard},
+      {"pack-promised-alignment", "A tensor's descriptor promises more alignment than its pointer has.",
+       runs_plan, promised_alignment, Stage::diagnosis},
+  };
+  return rules;
+}
 
 }  // namespace explain

@@ -142,23 +142,24 @@ void cuda_graph_state(Check& call) {
 
 constexpr auto on_cuda_graphs = on<Fn::cudnnBackendPopulateCudaGraph, Fn::cudnnBackendUpdateCudaGraph>;
 
-constexpr Rule rules[] = {
-    {"plan-wrong-descriptor", "Another backend descriptor is passed as the plan or the variant pack.",
-     runs_plan, wrong_descriptor, Stage::hazard},
-    {"plan-not-finalized", "A plan is run that was not finalized, or failed to be.", runs_plan,
-     not_finalized},
-    {"plan-without-gpu", "A plan is run whose graph was made without a handle.", runs_plan, without_gpu},
-    {"plan-nan-scale", "An alpha or beta in the plan's graph is NaN.", runs_plan, nan_scale},
-    {"attention-backward-batch", "Attention's backward pass has more than 65,535 sequences or heads.",
-     runs_plan, attention_grid},
-    {"cuda-graph-unsupported", "The plan's engine lacks the native CUDA graph API.", on_cuda_graphs,
-     no_cuda_graph_support},
-    {"cuda-graph-state", "The CUDA graph to populate is not empty, or the one to update is another plan's.",
-     on_cuda_graphs, cuda_graph_state, Stage::last_resort},
-};
-
 }  // namespace
 
-Rules plan_rules() { return rules; }
+Rules plan_rules() {
+  static constexpr Rule rules[] = {
+      {"plan-wrong-descriptor", "Another backend descriptor is passed as the plan or the variant pack.",
+       runs_plan, wrong_descriptor, Stage::hazard},
+      {"plan-not-finalized", "A plan is run that was not finalized, or failed to be.", runs_plan,
+       not_finalized},
+      {"plan-without-gpu", "A plan is run whose graph was made without a handle.", runs_plan, without_gpu},
+      {"plan-nan-scale", "An alpha or beta in the plan's graph is NaN.", runs_plan, nan_scale},
+      {"attention-backward-batch", "Attention's backward pass has more than 65,535 sequences or heads.",
+       runs_plan, attention_grid},
+      {"cuda-graph-unsupported", "The plan's engine lacks the native CUDA graph API.", on_cuda_graphs,
+       no_cuda_graph_support},
+      {"cuda-graph-state", "The CUDA graph to populate is not empty, or the one to update is another plan's.",
+       on_cuda_graphs, cuda_graph_state, Stage::last_resort},
+  };
+  return rules;
+}
 
 }  // namespace explain

@@ -134,11 +134,12 @@ MaybeCause huge_dimension(const Problem& problem, const Operation& operation) {
   return std::nullopt;
 }
 
-constexpr OperationCause causes[] = {broadcast,    partial_broadcast, rank,
-                                     reduced_axes, norm_channels,     huge_dimension};
-
 }  // namespace
 
-std::span<const OperationCause> shape_causes() { return causes; }
+std::span<const OperationCause> shape_causes() {
+  static constexpr OperationCause causes[] = {broadcast,    partial_broadcast, rank,
+                                              reduced_axes, norm_channels,     huge_dimension};
+  return causes;
+}
 
 }  // namespace explain

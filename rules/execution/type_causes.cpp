@@ -157,11 +157,12 @@ MaybeCause norm_types(const Problem& problem, const Operation& operation) {
   return same(CUDNN_ATTR_OPERATION_NORM_BWD_SCALE_DESC, CUDNN_ATTR_OPERATION_NORM_BWD_DBIAS_DESC);
 }
 
-constexpr OperationCause causes[] = {old_gpu,        factor_types,   double_data, wrong_compute_type,
-                                     reduction_type, resample_types, norm_types};
-
 }  // namespace
 
-std::span<const OperationCause> type_causes() { return causes; }
+std::span<const OperationCause> type_causes() {
+  static constexpr OperationCause causes[] = {old_gpu,        factor_types,   double_data, wrong_compute_type,
+                                              reduction_type, resample_types, norm_types};
+  return causes;
+}
 
 }  // namespace explain

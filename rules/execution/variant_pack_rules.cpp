@@ -151,24 +151,26 @@ void spare_pointer(Check& call) {
       .help("remove entry {}: the pack takes one pointer for each tensor that is not virtual.", index);
 }
 
-constexpr Rule rules[] = {
-    {"pack-count-mismatch", "A variant pack has more UIDs than pointers, or fewer.",
-     on<Fn::cudnnBackendFinalize>, count_mismatch},
-    {"graph-unconnected-tensor",
-     "A graph reads a virtual tensor that nothing writes, or has only virtual results.", runs_plan,
-     unconnected},
-    {"graph-shared-uid", "Two tensors of a graph that need different pointers have the same UID.", runs_plan,
-     shared_uid},
-    {"pack-missing-tensor", "The variant pack lacks the UID of a tensor.", runs_plan, missing_tensor},
-    {"pack-null-pointer", "The variant pack has a null pointer for a tensor.", runs_plan, null_pointer},
-    {"pack-null-workspace", "The plan needs a workspace, and the variant pack has none.", runs_plan,
-     null_workspace},
-    {"pack-spare-pointer", "The variant pack repeats a UID, or has one that the graph needs no pointer for.",
-     runs_plan, spare_pointer, Stage::diagnosis},
-};
-
 }  // namespace
 
-Rules variant_pack_rules() { return rules; }
+Rules variant_pack_rules() {
+  static constexpr Rule rules[] = {
+      {"pack-count-mismatch", "A variant pack has more UIDs than pointers, or fewer.",
+       on<Fn::cudnnBackendFinalize>, count_mismatch},
+      {"graph-unconnected-tensor",
+       "A graph reads a virtual tensor that nothing writes, or has only virtual results.", runs_plan,
+       unconnected},
+      {"graph-shared-uid", "Two tensors of a graph that need different pointers have the same UID.",
+       runs_plan, shared_uid},
+      {"pack-missing-tensor", "The variant pack lacks the UID of a tensor.", runs_plan, missing_tensor},
+      {"pack-null-pointer", "The variant pack has a null pointer for a tensor.", runs_plan, null_pointer},
+      {"pack-null-workspace", "The plan needs a workspace, and the variant pack has none.", runs_plan,
+       null_workspace},
+      {"pack-spare-pointer",
+       "The variant pack repeats a UID, or has one that the graph needs no pointer for.", runs_plan,
+       spare_pointer, Stage::diagnosis},
+  };
+  return rules;
+}
 
 }  // namespace explain

@@ -166,22 +166,23 @@ void workspace(Check& call, const Constants& constants, const Description& varia
 
 constexpr auto on_execution = on<Fn::cudnnFusedOpsExecute>;
 
-constexpr Rule rules[] = {
-    {"fused-unmade-plan", "A fused plan is executed before cudnnMakeFusedOpsPlan.", on_execution,
-     unmade_plan},
-    {"fused-missing-pointer", "The variant pack lacks a pointer that its operation needs.", on_execution,
-     on_packs<missing_pointer>, Stage::hazard},
-    {"fused-unusable-pointer", "A pointer in the variant pack is misaligned or points to host memory.",
-     on_execution, on_packs<unusable_pointer>, Stage::hazard},
-    {"fused-placeholder-mismatch", "A pointer is not what its placeholder promised.", on_execution,
-     on_packs<broken_promise>},
-    {"fused-epsilon", "The epsilon of a fused operation is negative.", on_execution, on_packs<epsilon>},
-    {"fused-workspace", "The workspace of a fused operation is missing, misaligned or too small.",
-     on_execution, on_packs<workspace>, Stage::diagnosis},
-};
-
 }  // namespace
 
-Rules fused_execution_rules() { return rules; }
+Rules fused_execution_rules() {
+  static constexpr Rule rules[] = {
+      {"fused-unmade-plan", "A fused plan is executed before cudnnMakeFusedOpsPlan.", on_execution,
+       unmade_plan},
+      {"fused-missing-pointer", "The variant pack lacks a pointer that its operation needs.", on_execution,
+       on_packs<missing_pointer>, Stage::hazard},
+      {"fused-unusable-pointer", "A pointer in the variant pack is misaligned or points to host memory.",
+       on_execution, on_packs<unusable_pointer>, Stage::hazard},
+      {"fused-placeholder-mismatch", "A pointer is not what its placeholder promised.", on_execution,
+       on_packs<broken_promise>},
+      {"fused-epsilon", "The epsilon of a fused operation is negative.", on_execution, on_packs<epsilon>},
+      {"fused-workspace", "The workspace of a fused operation is missing, misaligned or too small.",
+       on_execution, on_packs<workspace>, Stage::diagnosis},
+  };
+  return rules;
+}
 
 }  // namespace explain

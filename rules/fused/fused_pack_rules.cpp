@@ -237,26 +237,27 @@ constexpr auto on_attributes =
        Fn::cudnnSetFusedOpsVariantParamPackAttribute, Fn::cudnnGetFusedOpsVariantParamPackAttribute>;
 constexpr auto on_plans = on<Fn::cudnnMakeFusedOpsPlan, Fn::cudnnFusedOpsExecute>;
 
-constexpr Rule rules[] = {
-    {"fused-foreign-label", "A pack's operation has no attribute with this label.", on_attributes,
-     foreign_label},
-    {"fused-unreadable-pack", "The packs of two fused operations can't be read back.",
-     on<Fn::cudnnGetFusedOpsConstParamPackAttribute, Fn::cudnnGetFusedOpsVariantParamPackAttribute>,
-     unreadable_pack},
-    {"fused-ops-mismatch", "A plan and a pack were created for different fused operations.", on_plans,
-     ops_mismatch},
-    {"fused-missing-attribute",
-     "The constant pack lacks a descriptor or placeholder that its operation needs.",
-     on<Fn::cudnnMakeFusedOpsPlan>, missing_attribute},
-    {"fused-attribute-kind",
-     "A label of the constant pack was given something other than its kind of descriptor.",
-     on<Fn::cudnnMakeFusedOpsPlan>, wrong_value, Stage::diagnosis},
-    {"fused-unchecked-attribute", "The constant pack lacks a descriptor that cuDNN reads without a check.",
-     on_plans, unchecked_attribute, Stage::hazard},
-};
-
 }  // namespace
 
-Rules fused_pack_rules() { return rules; }
+Rules fused_pack_rules() {
+  static constexpr Rule rules[] = {
+      {"fused-foreign-label", "A pack's operation has no attribute with this label.", on_attributes,
+       foreign_label},
+      {"fused-unreadable-pack", "The packs of two fused operations can't be read back.",
+       on<Fn::cudnnGetFusedOpsConstParamPackAttribute, Fn::cudnnGetFusedOpsVariantParamPackAttribute>,
+       unreadable_pack},
+      {"fused-ops-mismatch", "A plan and a pack were created for different fused operations.", on_plans,
+       ops_mismatch},
+      {"fused-missing-attribute",
+       "The constant pack lacks a descriptor or placeholder that its operation needs.",
+       on<Fn::cudnnMakeFusedOpsPlan>, missing_attribute},
+      {"fused-attribute-kind",
+       "A label of the constant pack was given something other than its kind of descriptor.",
+       on<Fn::cudnnMakeFusedOpsPlan>, wrong_value, Stage::diagnosis},
+      {"fused-unchecked-attribute", "The constant pack lacks a descriptor that cuDNN reads without a check.",
+       on_plans, unchecked_attribute, Stage::hazard},
+  };
+  return rules;
+}
 
 }  // namespace explain

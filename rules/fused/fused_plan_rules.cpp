@@ -270,36 +270,37 @@ void statistics_gpu(Check& call, const Constants& pack) {
 
 constexpr auto on_planning = on<Fn::cudnnMakeFusedOpsPlan>;
 
-constexpr Rule rules[] = {
-    {"fused-convolution-shape", "Input, filter and output of a fused convolution don't fit together.",
-     on_planning, on_pack<convolution_shape>},
-    {"fused-shape-mismatch", "The data tensors of a fused operation differ in shape.", on_planning,
-     on_pack<shape_mismatch>},
-    {"fused-parameter-shape", "Per-channel values of a fused operation don't suit its data and mode.",
-     on_planning, on_pack<parameter_shape>},
-    {"fused-bitmask-shape", "The bit mask of a fused activation doesn't suit the input.", on_planning,
-     on_pack<bitmask_shape>},
-    {"fused-data-type", "A fused operation doesn't support a tensor's data type.", on_planning,
-     on_pack<data_type>},
-    {"fused-type-mismatch", "The tensors of a fused operation differ in type.", on_planning,
-     on_pack<type_mismatch>},
-    {"fused-compute-type", "A fused convolution doesn't support the compute type.", on_planning,
-     on_pack<compute_type>, Stage::diagnosis},
-    {"fused-reserved-operation",
-     "The fused convolution with a residual add has no kernel for this configuration.", on_planning,
-     on_pack<reserved_operation>, Stage::diagnosis},
-    {"fused-activation", "A fused operation's activation is neither ReLU nor the identity.", on_planning,
-     on_pack<activation>},
-    {"fused-mode", "A fused operation doesn't support the mode of batch normalization.",
-     on<Fn::cudnnMakeFusedOpsPlan, Fn::cudnnFusedOpsExecute>, on_pack<mode>},
-    {"fused-statistics-gpu", "The convolution that sums its output has no kernel for this GPU.", on_planning,
-     on_pack<statistics_gpu>},
-    {"fused-layout", "The data of a fused operation is not packed NHWC.", on_planning, on_pack<layout>,
-     Stage::diagnosis},
-};
-
 }  // namespace
 
-Rules fused_plan_rules() { return rules; }
+Rules fused_plan_rules() {
+  static constexpr Rule rules[] = {
+      {"fused-convolution-shape", "Input, filter and output of a fused convolution don't fit together.",
+       on_planning, on_pack<convolution_shape>},
+      {"fused-shape-mismatch", "The data tensors of a fused operation differ in shape.", on_planning,
+       on_pack<shape_mismatch>},
+      {"fused-parameter-shape", "Per-channel values of a fused operation don't suit its data and mode.",
+       on_planning, on_pack<parameter_shape>},
+      {"fused-bitmask-shape", "The bit mask of a fused activation doesn't suit the input.", on_planning,
+       on_pack<bitmask_shape>},
+      {"fused-data-type", "A fused operation doesn't support a tensor's data type.", on_planning,
+       on_pack<data_type>},
+      {"fused-type-mismatch", "The tensors of a fused operation differ in type.", on_planning,
+       on_pack<type_mismatch>},
+      {"fused-compute-type", "A fused convolution doesn't support the compute type.", on_planning,
+       on_pack<compute_type>, Stage::diagnosis},
+      {"fused-reserved-operation",
+       "The fused convolution with a residual add has no kernel for this configuration.", on_planning,
+       on_pack<reserved_operation>, Stage::diagnosis},
+      {"fused-activation", "A fused operation's activation is neither ReLU nor the identity.", on_planning,
+       on_pack<activation>},
+      {"fused-mode", "A fused operation doesn't support the mode of batch normalization.",
+       on<Fn::cudnnMakeFusedOpsPlan, Fn::cudnnFusedOpsExecute>, on_pack<mode>},
+      {"fused-statistics-gpu", "The convolution that sums its output has no kernel for this GPU.",
+       on_planning, on_pack<statistics_gpu>},
+      {"fused-layout", "The data of a fused operation is not packed NHWC.", on_planning, on_pack<layout>,
+       Stage::diagnosis},
+  };
+  return rules;
+}
 
 }  // namespace explain

@@ -208,29 +208,30 @@ bool has_pointers(const Function& function) { return function.param_count > 0; }
 constexpr auto on_objects =
     on_any<Role::object, Role::object_set, Role::object_filled, Role::object_destroyed>;
 
-constexpr Rule rules[] = {
-    {"null-handle", "The handle is null, often because cudnnCreate failed.", on_objects, null_handle,
-     Stage::screened},
-    {"null-descriptor", "A descriptor that the call needs is null.", on_objects, null_descriptor,
-     Stage::screened},
-    {"null-scaling-factor", "alpha or beta is a null pointer, not the address of a value.",
-     on_any<Role::scale>, null_scaling_factor, Stage::screened},
-    {"null-data", "A pointer to device memory that the call needs is null.", on_any<Role::data, Role::buffer>,
-     null_data, Stage::screened},
-    {"null-argument", "A host array or an output pointer is null.", has_pointers, null_argument,
-     Stage::screened},
-    {"bad-enumerator", "An argument is no member of its enumeration.", on_any<Role::enumerator>,
-     bad_enumerator, Stage::screened},
-    {"newer-enumerator", "An enumerator belongs to a newer cuDNN than the one that is loaded.",
-     on_any<Role::enumerator>, newer_enumerator},
-    {"unset-descriptor", "A descriptor was created, but never set.", on_any<Role::object>, unset_descriptor,
-     Stage::screened},
-    {"omitted-descriptor", "A descriptor that only some configurations need is null or was never set.",
-     on_any<Role::object>, omitted_argument, Stage::last_resort},
-};
-
 }  // namespace
 
-Rules argument_rules() { return rules; }
+Rules argument_rules() {
+  static constexpr Rule rules[] = {
+      {"null-handle", "The handle is null, often because cudnnCreate failed.", on_objects, null_handle,
+       Stage::screened},
+      {"null-descriptor", "A descriptor that the call needs is null.", on_objects, null_descriptor,
+       Stage::screened},
+      {"null-scaling-factor", "alpha or beta is a null pointer, not the address of a value.",
+       on_any<Role::scale>, null_scaling_factor, Stage::screened},
+      {"null-data", "A pointer to device memory that the call needs is null.",
+       on_any<Role::data, Role::buffer>, null_data, Stage::screened},
+      {"null-argument", "A host array or an output pointer is null.", has_pointers, null_argument,
+       Stage::screened},
+      {"bad-enumerator", "An argument is no member of its enumeration.", on_any<Role::enumerator>,
+       bad_enumerator, Stage::screened},
+      {"newer-enumerator", "An enumerator belongs to a newer cuDNN than the one that is loaded.",
+       on_any<Role::enumerator>, newer_enumerator},
+      {"unset-descriptor", "A descriptor was created, but never set.", on_any<Role::object>, unset_descriptor,
+       Stage::screened},
+      {"omitted-descriptor", "A descriptor that only some configurations need is null or was never set.",
+       on_any<Role::object>, omitted_argument, Stage::last_resort},
+  };
+  return rules;
+}
 
 }  // namespace explain

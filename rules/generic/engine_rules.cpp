@@ -6,16 +6,17 @@ namespace {
 
 constexpr auto on_none = on<>;
 
-constexpr Rule rules[] = {
-    {"unexplained",
-     "A call failed and no rule knows why. The report has all its arguments, and cuDNN's own text.", on_none,
-     nullptr},
-    {"concurrent-change", "One thread changes a descriptor while a call on another thread uses it.", on_none,
-     nullptr},
-};
-
 }  // namespace
 
-Rules engine_rules() { return rules; }
+Rules engine_rules() {
+  static constexpr Rule rules[] = {
+      {"unexplained",
+       "A call failed and no rule knows why. The report has all its arguments, and cuDNN's own text.",
+       on_none, nullptr},
+      {"concurrent-change", "One thread changes a descriptor while a call on another thread uses it.",
+       on_none, nullptr},
+  };
+  return rules;
+}
 
 }  // namespace explain

@@ -97,17 +97,19 @@ bool takes_handle(const Function& function) {
   return function.has(P::handle) && function.id != Fn::cudnnCreate;
 }
 
-constexpr Rule rules[] = {
-    {"mixed-installation", "cuDNN's sub-libraries come from different installations, or one can't be loaded.",
-     returns_status, mixed_installation},
-    {"no-gpu", "cudnnCreate fails because there is no driver or no GPU.", on<Fn::cudnnCreate>, no_gpu,
-     Stage::diagnosis},
-    {"foreign-stream", "The stream belongs to another GPU or context than the handle.", takes_handle,
-     foreign_stream, Stage::diagnosis},
-};
-
 }  // namespace
 
-Rules installation_rules() { return rules; }
+Rules installation_rules() {
+  static constexpr Rule rules[] = {
+      {"mixed-installation",
+       "cuDNN's sub-libraries come from different installations, or one can't be loaded.", returns_status,
+       mixed_installation},
+      {"no-gpu", "cudnnCreate fails because there is no driver or no GPU.", on<Fn::cudnnCreate>, no_gpu,
+       Stage::diagnosis},
+      {"foreign-stream", "The stream belongs to another GPU or context than the handle.", takes_handle,
+       foreign_stream, Stage::diagnosis},
+  };
+  return rules;
+}
 
 }  // namespace explain

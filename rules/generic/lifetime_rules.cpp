@@ -101,19 +101,20 @@ constexpr auto uses_objects = on_any<Role::object, Role::object_set, Role::objec
 
 bool takes_objects(const Function& function) { return uses_objects(function) || destroys(function); }
 
-constexpr Rule rules[] = {
-    {"use-after-destroy", "A handle or descriptor is used after it was destroyed.", uses_objects,
-     use_after_destroy, Stage::screened},
-    {"double-destroy", "A handle or descriptor is destroyed twice.", destroys, double_destroy,
-     Stage::screened},
-    {"wrong-descriptor-kind", "One kind of descriptor is passed as another.", takes_objects, wrong_kind,
-     Stage::screened},
-    {"failed-setter", "A descriptor is used although a call that set it failed.", uses_objects, failed_setter,
-     Stage::screened},
-};
-
 }  // namespace
 
-Rules lifetime_rules() { return rules; }
+Rules lifetime_rules() {
+  static constexpr Rule rules[] = {
+      {"use-after-destroy", "A handle or descriptor is used after it was destroyed.", uses_objects,
+       use_after_destroy, Stage::screened},
+      {"double-destroy", "A handle or descriptor is destroyed twice.", destroys, double_destroy,
+       Stage::screened},
+      {"wrong-descriptor-kind", "One kind of descriptor is passed as another.", takes_objects, wrong_kind,
+       Stage::screened},
+      {"failed-setter", "A descriptor is used although a call that set it failed.", uses_objects,
+       failed_setter, Stage::screened},
+  };
+  return rules;
+}
 
 }  // namespace explain

@@ -85,16 +85,17 @@ bool has_size_query(const Function& function) {
                      [&](const SizeQuery& q) { return q.function == function.id && q.query != function.id; });
 }
 
-constexpr Rule rules[] = {
-    {"buffer-too-small",
-     "A workspace, reserve space or weight buffer is smaller than cuDNN's size query says.", has_size_query,
-     buffer_too_small, Stage::diagnosis},
-    {"null-buffer", "A workspace or reserve space is null, though the call needs one.", has_size_query,
-     null_buffer, Stage::diagnosis},
-};
-
 }  // namespace
 
-Rules size_rules() { return rules; }
+Rules size_rules() {
+  static constexpr Rule rules[] = {
+      {"buffer-too-small",
+       "A workspace, reserve space or weight buffer is smaller than cuDNN's size query says.", has_size_query,
+       buffer_too_small, Stage::diagnosis},
+      {"null-buffer", "A workspace or reserve space is null, though the call needs one.", has_size_query,
+       null_buffer, Stage::diagnosis},
+  };
+  return rules;
+}
 
 }  // namespace explain

@@ -225,33 +225,34 @@ void reduction_shape(Check& call) {
   }
 }
 
-constexpr Rule rules[] = {
-    {"graph-pointwise-operands", "A pointwise operation lacks a tensor that its mode takes.", on_finalize,
-     on_pointwise<pointwise_operands>},
-    {"graph-pointwise-rank", "A pointwise operation's tensors differ in their number of axes.", on_finalize,
-     on_pointwise<pointwise_rank>},
-    {"graph-pointwise-shape", "A pointwise operation's inputs don't broadcast to its result, on cuDNN 8.",
-     on_finalize, on_pointwise<pointwise_broadcast>},
-    {"graph-pointwise-axis", "Indices are generated along an axis that the input lacks.", on_finalize,
-     on_pointwise<pointwise_axis>},
-    {"graph-pointwise-clip", "A ReLU's lower clip is above its upper clip.", on_finalize,
-     on_pointwise<pointwise_clip>},
-    {"graph-matmul-rank", "A matrix product's tensors differ in their number of axes.", on_finalize,
-     matmul_rank},
-    {"graph-matmul-sizes", "A matrix product's rows and columns don't fit together.", on_finalize,
-     on_matmul<matmul_sizes>},
-    {"graph-matmul-batch", "A matrix product's batch sizes don't fit together.", on_finalize,
-     on_matmul<matmul_batch>},
-    {"graph-matmul-overrides", "A matrix product's sizes for each batch entry have the wrong shape.",
-     on_finalize, on_matmul<matmul_overrides>},
-    {"graph-reduction-operator", "The graph API lacks a reduction's operator.", on_finalize,
-     reduction_operator},
-    {"graph-reduction-shape", "A reduction's output size doesn't divide its input's.", on_finalize,
-     reduction_shape},
-};
-
 }  // namespace
 
-Rules algebra_rules() { return rules; }
+Rules algebra_rules() {
+  static constexpr Rule rules[] = {
+      {"graph-pointwise-operands", "A pointwise operation lacks a tensor that its mode takes.", on_finalize,
+       on_pointwise<pointwise_operands>},
+      {"graph-pointwise-rank", "A pointwise operation's tensors differ in their number of axes.", on_finalize,
+       on_pointwise<pointwise_rank>},
+      {"graph-pointwise-shape", "A pointwise operation's inputs don't broadcast to its result, on cuDNN 8.",
+       on_finalize, on_pointwise<pointwise_broadcast>},
+      {"graph-pointwise-axis", "Indices are generated along an axis that the input lacks.", on_finalize,
+       on_pointwise<pointwise_axis>},
+      {"graph-pointwise-clip", "A ReLU's lower clip is above its upper clip.", on_finalize,
+       on_pointwise<pointwise_clip>},
+      {"graph-matmul-rank", "A matrix product's tensors differ in their number of axes.", on_finalize,
+       matmul_rank},
+      {"graph-matmul-sizes", "A matrix product's rows and columns don't fit together.", on_finalize,
+       on_matmul<matmul_sizes>},
+      {"graph-matmul-batch", "A matrix product's batch sizes don't fit together.", on_finalize,
+       on_matmul<matmul_batch>},
+      {"graph-matmul-overrides", "A matrix product's sizes for each batch entry have the wrong shape.",
+       on_finalize, on_matmul<matmul_overrides>},
+      {"graph-reduction-operator", "The graph API lacks a reduction's operator.", on_finalize,
+       reduction_operator},
+      {"graph-reduction-shape", "A reduction's output size doesn't divide its input's.", on_finalize,
+       reduction_shape},
+  };
+  return rules;
+}
 
 }  // namespace explain

@@ -297,37 +297,38 @@ constexpr auto on_set = on<Fn::cudnnBackendSetAttribute>;
 constexpr auto on_get = on<Fn::cudnnBackendGetAttribute>;
 constexpr auto on_both = on<Fn::cudnnBackendSetAttribute, Fn::cudnnBackendGetAttribute>;
 
-constexpr Rule rules[] = {
-    {"attribute-foreign", "An attribute belongs to another type of backend descriptor.", on_both,
-     when<Fault::foreign, foreign>},
-    {"attribute-after-finalize", "An attribute is set on a finalized descriptor.", on_set,
-     when<Fault::too_late, too_late>},
-    {"attribute-before-finalize", "An attribute is read from a descriptor that is not finalized.", on_get,
-     when<Fault::too_early, too_early>},
-    {"attribute-read-only", "An attribute that cuDNN works out is set.", on_set,
-     when<Fault::read_only, read_only>},
-    {"attribute-type", "An attribute is given the wrong element type.", on_both,
-     when<Fault::type, wrong_type>},
-    {"attribute-count", "An attribute is given the wrong number of elements.", on_both,
-     when<Fault::count, wrong_count>},
-    {"attribute-null", "An attribute's array, or a descriptor in it, is null.", on_both,
-     when<Fault::null, null_element>},
-    {"attribute-unset", "A tensor that an operation was never given is read from it.", on_get,
-     when<Fault::unset, unset>},
-    {"attribute-destination", "An attribute is read into a value or descriptor of another type.", on_get,
-     wrong_destination, Stage::diagnosis},
-    {"attribute-unavailable", "The loaded release can't set or report an attribute.", on_both, unavailable,
-     Stage::last_resort},
-    only_if(sets_descriptors, {"attribute-unsound-child",
-                               "An attribute is given a descriptor that is destroyed or of the wrong type.",
-                               on_set, unsound_child, Stage::hazard}),
-    only_if(sets_descriptors,
-            {"attribute-negative-count", "A list of descriptors has a negative length, which crashes cuDNN.",
-             on_set, negative_count, Stage::hazard}),
-};
-
 }  // namespace
 
-Rules attribute_rules() { return rules; }
+Rules attribute_rules() {
+  static constexpr Rule rules[] = {
+      {"attribute-foreign", "An attribute belongs to another type of backend descriptor.", on_both,
+       when<Fault::foreign, foreign>},
+      {"attribute-after-finalize", "An attribute is set on a finalized descriptor.", on_set,
+       when<Fault::too_late, too_late>},
+      {"attribute-before-finalize", "An attribute is read from a descriptor that is not finalized.", on_get,
+       when<Fault::too_early, too_early>},
+      {"attribute-read-only", "An attribute that cuDNN works out is set.", on_set,
+       when<Fault::read_only, read_only>},
+      {"attribute-type", "An attribute is given the wrong element type.", on_both,
+       when<Fault::type, wrong_type>},
+      {"attribute-count", "An attribute is given the wrong number of elements.", on_both,
+       when<Fault::count, wrong_count>},
+      {"attribute-null", "An attribute's array, or a descriptor in it, is null.", on_both,
+       when<Fault::null, null_element>},
+      {"attribute-unset", "A tensor that an operation was never given is read from it.", on_get,
+       when<Fault::unset, unset>},
+      {"attribute-destination", "An attribute is read into a value or descriptor of another type.", on_get,
+       wrong_destination, Stage::diagnosis},
+      {"attribute-unavailable", "The loaded release can't set or report an attribute.", on_both, unavailable,
+       Stage::last_resort},
+      only_if(sets_descriptors, {"attribute-unsound-child",
+                                 "An attribute is given a descriptor that is destroyed or of the wrong type.",
+                                 on_set, unsound_child, Stage::hazard}),
+      only_if(sets_descriptors, {"attribute-negative-count",
+                                 "A list of descriptors has a negative length, which crashes cuDNN.", on_set,
+                                 negative_count, Stage::hazard}),
+  };
+  return rules;
+}
 
 }  // namespace explain

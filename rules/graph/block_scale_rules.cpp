@@ -103,15 +103,16 @@ void dequantization(Check& call) {
       .help("give a block size for each of the two axes, or a scale for every row.");
 }
 
-constexpr Rule rules[] = {
-    {"graph-quantize-shape", "A block quantization's output or scales have the wrong type, shape or order.",
-     on_finalize, quantization},
-    {"graph-dequantize-shape", "A block dequantization's tensors don't fit together.", on_finalize,
-     dequantization},
-};
-
 }  // namespace
 
-Rules block_scale_rules() { return rules; }
+Rules block_scale_rules() {
+  static constexpr Rule rules[] = {
+      {"graph-quantize-shape", "A block quantization's output or scales have the wrong type, shape or order.",
+       on_finalize, quantization},
+      {"graph-dequantize-shape", "A block dequantization's tensors don't fit together.", on_finalize,
+       dequantization},
+  };
+  return rules;
+}
 
 }  // namespace explain

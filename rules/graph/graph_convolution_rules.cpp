@@ -8,8 +8,6 @@ namespace {
 
 using namespace graph;
 
-constexpr int most_spatial_axes = 6;
-
 struct Setting {
   int64_t attribute;
   const char* noun;
@@ -29,7 +27,7 @@ void spatial_axes(Check& call) {
   const auto conv = Subject::of(call, {CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR});
   if (conv) {
     check_spatial_axes(
-        *conv, CUDNN_ATTR_CONVOLUTION_SPATIAL_DIMS, most_spatial_axes,
+        *conv, CUDNN_ATTR_CONVOLUTION_SPATIAL_DIMS,
         {settings[0].attribute, settings[1].attribute, settings[2].attribute, settings[3].attribute});
   }
 }
@@ -136,7 +134,7 @@ void on_sound(Check& call) {
   if (conv && conv->ranks_agree() && conv->empty_port(axis) == nullptr) Condition(*conv);
 }
 
-void batch(const Conv& conv) {
+void batch_sizes(const Conv& conv) {
   conv.same_size(conv.x, 0, conv.y, 0, "batch size",
                  "a convolution keeps the batch size; check for a tensor that was made for a full batch and "
                  "used for the last, smaller one.");
@@ -358,40 +356,41 @@ void beyond_32_bits(const Conv& conv) {
   }
 }
 
-constexpr Rule rules[] = {
-    {"graph-conv-spatial-axes", "A convolution's settings don't all have one value for each spatial axis.",
-     on_finalize, spatial_axes},
-    {"graph-conv-setting", "A convolution's stride or dilation is below 1, or its padding negative.",
-     on_finalize, setting_range},
-    {"graph-conv-rank", "A convolution's tensors and settings differ in their number of axes.", on_finalize,
-     rank},
-    {"graph-conv-empty", "A convolution's tensor has an axis of size 0.", on_finalize, empty},
-    {"graph-conv-batch", "A convolution's input and output differ in batch size.", on_finalize,
-     on_sound<batch>},
-    {"graph-conv-input-channels", "A convolution's input has other channels than its weights expect.",
-     on_finalize, on_sound<input_channels>},
-    {"graph-conv-output-channels", "A convolution's output has other channels than its weights produce.",
-     on_finalize, on_sound<output_channels>},
-    {"graph-conv-groups", "A convolution's groups don't divide its output channels.", on_finalize,
-     on_sound<groups>},
-    {"graph-conv-output-size",
-     "A convolution's output size doesn't follow from its input, kernel and settings.", on_finalize,
-     on_sound<output_size>},
-    {"graph-conv-strides", "A convolution's input or output overlaps itself, or its weights have gaps.",
-     on_finalize, on_sound<layout>},
-    {"graph-conv-vector-axis", "A convolution's tensor has vectors along another axis than the channels.",
-     on_finalize, on_sound<vector_axis>},
-    {"graph-conv-compute-type", "A convolution computes in a type that is only for storage, on cuDNN 8.",
-     on_finalize, before_9<compute_type>},
-    {"graph-conv-vector-weights",
-     "A convolution's input has 8-bit vectors and its weights another type, on cuDNN 8.", on_finalize,
-     before_9<vector_weights>},
-    {"graph-conv-too-large", "A convolution's size or stride doesn't fit 32 bits, on cuDNN 8.", on_finalize,
-     before_9<beyond_32_bits>},
-};
-
 }  // namespace
 
-Rules graph_convolution_rules() { return rules; }
+Rules graph_convolution_rules() {
+  static constexpr Rule rules[] = {
+      {"graph-conv-spatial-axes", "A convolution's settings don't all have one value for each spatial axis.",
+       on_finalize, spatial_axes},
+      {"graph-conv-setting", "A convolution's stride or dilation is below 1, or its padding negative.",
+       on_finalize, setting_range},
+      {"graph-conv-rank", "A convolution's tensors and settings differ in their number of axes.", on_finalize,
+       rank},
+      {"graph-conv-empty", "A convolution's tensor has an axis of size 0.", on_finalize, empty},
+      {"graph-conv-batch", "A convolution's input and output differ in batch size.", on_finalize,
+       on_sound<batch_sizes>},
+      {"graph-conv-input-channels", "A convolution's input has other channels than its weights expect.",
+       on_finalize, on_sound<input_channels>},
+      {"graph-conv-output-channels", "A convolution's output has other channels than its weights produce.",
+       on_finalize, on_sound<output_channels>},
+      {"graph-conv-groups", "A convolution's groups don't divide its output channels.", on_finalize,
+       on_sound<groups>},
+      {"graph-conv-output-size",
+       "A convolution's output size doesn't follow from its input, kernel and settings.", on_finalize,
+       on_sound<output_size>},
+      {"graph-conv-strides", "A convolution's input or output overlaps itself, or its weights have gaps.",
+       on_finalize, on_sound<layout>},
+      {"graph-conv-vector-axis", "A convolution's tensor has vectors along another axis than the channels.",
+       on_finalize, on_sound<vector_axis>},
+      {"graph-conv-compute-type", "A convolution computes in a type that is only for storage, on cuDNN 8.",
+       on_finalize, before_9<compute_type>},
+      {"graph-conv-vector-weights",
+       "A convolution's input has 8-bit vectors and its weights another type, on cuDNN 8.", on_finalize,
+       before_9<vector_weights>},
+      {"graph-conv-too-large", "A convolution's size or stride doesn't fit 32 bits, on cuDNN 8.", on_finalize,
+       before_9<beyond_32_bits>},
+  };
+  return rules;
+}
 
 }  // namespace explain

@@ -207,27 +207,29 @@ void finalization_shape(Check& call) {
   }
 }
 
-constexpr Rule rules[] = {
-    {"graph-norm-data", "A normalization's input, output and gradients differ in shape or layout.",
-     on_finalize, on_norm<data>},
-    {"graph-norm-parameters", "A normalization's scale, bias and their gradients differ in shape or layout.",
-     on_finalize, on_norm<parameters>},
-    {"graph-norm-statistics", "A normalization's means and variances are not described alike.", on_finalize,
-     on_norm<statistics>},
-    {"graph-norm-scalar", "A normalization's epsilon or momentum is not passed by value.", on_finalize,
-     on_norm<scalars>},
-    {"graph-norm-missing", "A normalization lacks a tensor that its mode or its other tensors need.",
-     on_finalize, on_norm<missing>},
-    {"graph-norm-unwanted", "A normalization is given a tensor that its mode or phase doesn't have.",
-     on_finalize, on_norm<unwanted>},
-    {"graph-bn-finalize-inputs", "A batch-norm finalization lacks an input, or has one of the wrong kind.",
-     on_finalize, finalization_inputs},
-    {"graph-bn-finalize-shape", "A batch-norm finalization's tensors are not described alike.", on_finalize,
-     finalization_shape},
-};
-
 }  // namespace
 
-Rules graph_norm_rules() { return rules; }
+Rules graph_norm_rules() {
+  static constexpr Rule rules[] = {
+      {"graph-norm-data", "A normalization's input, output and gradients differ in shape or layout.",
+       on_finalize, on_norm<data>},
+      {"graph-norm-parameters",
+       "A normalization's scale, bias and their gradients differ in shape or layout.", on_finalize,
+       on_norm<parameters>},
+      {"graph-norm-statistics", "A normalization's means and variances are not described alike.", on_finalize,
+       on_norm<statistics>},
+      {"graph-norm-scalar", "A normalization's epsilon or momentum is not passed by value.", on_finalize,
+       on_norm<scalars>},
+      {"graph-norm-missing", "A normalization lacks a tensor that its mode or its other tensors need.",
+       on_finalize, on_norm<missing>},
+      {"graph-norm-unwanted", "A normalization is given a tensor that its mode or phase doesn't have.",
+       on_finalize, on_norm<unwanted>},
+      {"graph-bn-finalize-inputs", "A batch-norm finalization lacks an input, or has one of the wrong kind.",
+       on_finalize, finalization_inputs},
+      {"graph-bn-finalize-shape", "A batch-norm finalization's tensors are not described alike.", on_finalize,
+       finalization_shape},
+  };
+  return rules;
+}
 
 }  // namespace explain

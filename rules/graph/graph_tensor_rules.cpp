@@ -187,30 +187,31 @@ void unknown_type(Check& call) {
                   "translated.");
 }
 
-constexpr Rule rules[] = {
-    {"graph-tensor-rank", "A graph tensor has too many or too few dimensions or strides.", on_finalize,
-     on_tensor<rank>},
-    {"graph-tensor-negative", "A graph tensor has a negative size or stride.", on_finalize,
-     on_tensor<negative>},
-    {"graph-tensor-alignment", "A graph tensor's alignment is no multiple of its element's size.",
-     on_finalize, on_tensor<alignment>},
-    {"graph-tensor-type", "A graph tensor has a type that only other uses take.", on_finalize,
-     on_tensor<data_type>},
-    only_if(is_no_variant_pack,
-            {"graph-tensor-unknown-type", "A graph tensor has a type that the loaded release lacks.",
-             on_finalize, unknown_type, Stage::hazard}),
-    {"graph-tensor-vectors", "A graph tensor's vectors have a wrong length or axis.", on_finalize,
-     on_tensor<vectors>},
-    {"graph-tensor-by-value", "A tensor with several long axes is passed by value.", on_finalize,
-     on_tensor<by_value>},
-    {"graph-tensor-ragged-offsets", "A ragged tensor's offsets have the wrong type or shape.", on_finalize,
-     on_tensor<ragged>},
-    {"graph-tensor-ragged-order", "A tensor's ragged axis is not outermost in memory, on cuDNN 8.",
-     on_finalize, on_tensor<ragged_order>},
-};
-
 }  // namespace
 
-Rules graph_tensor_rules() { return rules; }
+Rules graph_tensor_rules() {
+  static constexpr Rule rules[] = {
+      {"graph-tensor-rank", "A graph tensor has too many or too few dimensions or strides.", on_finalize,
+       on_tensor<rank>},
+      {"graph-tensor-negative", "A graph tensor has a negative size or stride.", on_finalize,
+       on_tensor<negative>},
+      {"graph-tensor-alignment", "A graph tensor's alignment is no multiple of its element's size.",
+       on_finalize, on_tensor<alignment>},
+      {"graph-tensor-type", "A graph tensor has a type that only other uses take.", on_finalize,
+       on_tensor<data_type>},
+      only_if(is_no_variant_pack,
+              {"graph-tensor-unknown-type", "A graph tensor has a type that the loaded release lacks.",
+               on_finalize, unknown_type, Stage::hazard}),
+      {"graph-tensor-vectors", "A graph tensor's vectors have a wrong length or axis.", on_finalize,
+       on_tensor<vectors>},
+      {"graph-tensor-by-value", "A tensor with several long axes is passed by value.", on_finalize,
+       on_tensor<by_value>},
+      {"graph-tensor-ragged-offsets", "A ragged tensor's offsets have the wrong type or shape.", on_finalize,
+       on_tensor<ragged>},
+      {"graph-tensor-ragged-order", "A tensor's ragged axis is not outermost in memory, on cuDNN 8.",
+       on_finalize, on_tensor<ragged_order>},
+  };
+  return rules;
+}
 
 }  // namespace explain

@@ -202,24 +202,25 @@ void zero_divisor(Check& call) {
   }
 }
 
-constexpr Rule rules[] = {
-    {"descriptor-type-unavailable", "The loaded release lacks a type of backend descriptor.",
-     on<Fn::cudnnBackendCreateDescriptor>, unavailable_type, Stage::diagnosis},
-    {"finalize-twice", "A backend descriptor is finalized twice.", on_finalize, finalized_twice},
-    {"finalize-missing-attribute", "A backend descriptor is finalized without an attribute that it needs.",
-     on_finalize, missing_attribute},
-    {"finalize-null-child", "A backend descriptor was given a null descriptor.", on_finalize, null_child},
-    {"finalize-unfinalized-child", "A backend descriptor was given another that was not finalized yet.",
-     on<Fn::cudnnBackendFinalize, Fn::cudnnBackendSetAttribute>, unfinalized_child},
-    {"finalize-bad-mode", "A backend descriptor's mode is no member of its enumeration.", on_finalize,
-     bad_mode},
-    only_if(is_no_variant_pack,
-            {"finalize-zero-divisor", "An operation has a size of 0 that cuDNN divides by.", on_finalize,
-             zero_divisor, Stage::hazard}),
-};
-
 }  // namespace
 
-Rules life_cycle_rules() { return rules; }
+Rules life_cycle_rules() {
+  static constexpr Rule rules[] = {
+      {"descriptor-type-unavailable", "The loaded release lacks a type of backend descriptor.",
+       on<Fn::cudnnBackendCreateDescriptor>, unavailable_type, Stage::diagnosis},
+      {"finalize-twice", "A backend descriptor is finalized twice.", on_finalize, finalized_twice},
+      {"finalize-missing-attribute", "A backend descriptor is finalized without an attribute that it needs.",
+       on_finalize, missing_attribute},
+      {"finalize-null-child", "A backend descriptor was given a null descriptor.", on_finalize, null_child},
+      {"finalize-unfinalized-child", "A backend descriptor was given another that was not finalized yet.",
+       on<Fn::cudnnBackendFinalize, Fn::cudnnBackendSetAttribute>, unfinalized_child},
+      {"finalize-bad-mode", "A backend descriptor's mode is no member of its enumeration.", on_finalize,
+       bad_mode},
+      only_if(is_no_variant_pack,
+              {"finalize-zero-divisor", "An operation has a size of 0 that cuDNN divides by.", on_finalize,
+               zero_divisor, Stage::hazard}),
+  };
+  return rules;
+}
 
 }  // namespace explain

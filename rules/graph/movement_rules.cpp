@@ -180,20 +180,21 @@ void seed(Check& call) {
   }
 }
 
-constexpr Rule rules[] = {
-    {"graph-reshape-size", "A reshape changes the number of elements.", on_finalize, reshape},
-    {"graph-concat-shape", "A concatenation's output is not its inputs joined along the axis.", on_finalize,
-     concat_shape},
-    {"graph-concat-in-place", "A concatenation works in place on an input that it lacks.", on_finalize,
-     concat_in_place},
-    {"graph-band-shape", "A band doesn't fit its matrix or its bandwidths.", on_finalize, band},
-    {"graph-rng-distribution", "A random distribution's parameter is missing or out of range.", on_finalize,
-     distribution},
-    {"graph-rng-seed", "A random seed or offset is not a single number.", on_finalize, seed},
-};
-
 }  // namespace
 
-Rules movement_rules() { return rules; }
+Rules movement_rules() {
+  static constexpr Rule rules[] = {
+      {"graph-reshape-size", "A reshape changes the number of elements.", on_finalize, reshape},
+      {"graph-concat-shape", "A concatenation's output is not its inputs joined along the axis.", on_finalize,
+       concat_shape},
+      {"graph-concat-in-place", "A concatenation works in place on an input that it lacks.", on_finalize,
+       concat_in_place},
+      {"graph-band-shape", "A band doesn't fit its matrix or its bandwidths.", on_finalize, band},
+      {"graph-rng-distribution", "A random distribution's parameter is missing or out of range.", on_finalize,
+       distribution},
+      {"graph-rng-seed", "A random seed or offset is not a single number.", on_finalize, seed},
+  };
+  return rules;
+}
 
 }  // namespace explain

@@ -9,7 +9,6 @@ namespace {
 
 using namespace graph;
 
-constexpr int most_spatial_axes = 6;
 constexpr int64_t window = CUDNN_ATTR_RESAMPLE_WINDOW_DIMS;
 constexpr int64_t stride = CUDNN_ATTR_RESAMPLE_STRIDES;
 constexpr int64_t before = CUDNN_ATTR_RESAMPLE_PRE_PADDINGS;
@@ -32,11 +31,10 @@ double fraction(Backend settings, int64_t attribute, int axis) {
   return static_cast<double>(values[axis]) / static_cast<double>(values.denominator(axis));
 }
 
-void spatial_axes(Check& call) {
+void window_axes(Check& call) {
   const auto settings = Subject::of(call, {CUDNN_BACKEND_RESAMPLE_DESCRIPTOR});
   if (settings)
-    check_spatial_axes(*settings, CUDNN_ATTR_RESAMPLE_SPATIAL_DIMS, most_spatial_axes,
-                       {window, stride, before, after});
+    check_spatial_axes(*settings, CUDNN_ATTR_RESAMPLE_SPATIAL_DIMS, {window, stride, before, after});
 }
 
 void interpolation_window(Check& call) {
@@ -170,19 +168,20 @@ void indices(Check& call) {
           "both its XDESC and YDESC.");
 }
 
-constexpr Rule rules[] = {
-    {"graph-resample-spatial-axes", "A resampling's settings don't all have one value for each spatial axis.",
-     on_finalize, spatial_axes},
-    {"graph-resample-window", "An interpolation's window is not 2.", on_finalize, interpolation_window},
-    {"graph-resample-shape", "A resampling's shapes don't follow from its input and settings.", on_finalize,
-     shape},
-    {"graph-resample-indices",
-     "The gradient of max pooling or nearest interpolation can't tell which inputs were picked.", on_finalize,
-     indices},
-};
-
 }  // namespace
 
-Rules resample_rules() { return rules; }
+Rules resample_rules() {
+  static constexpr Rule rules[] = {
+      {"graph-resample-spatial-axes",
+       "A resampling's settings don't all have one value for each spatial axis.", on_finalize, window_axes},
+      {"graph-resample-window", "An interpolation's window is not 2.", on_finalize, interpolation_window},
+      {"graph-resample-shape", "A resampling's shapes don't follow from its input and settings.", on_finalize,
+       shape},
+      {"graph-resample-indices",
+       "The gradient of max pooling or nearest interpolation can't tell which inputs were picked.",
+       on_finalize, indices},
+  };
+  return rules;
+}
 
 }  // namespace explain

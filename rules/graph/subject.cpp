@@ -70,8 +70,9 @@ Finding& cite_attribute(Finding& finding, Backend descriptor, int64_t attribute,
   return finding;
 }
 
-void check_spatial_axes(const Subject& subject, int64_t count_attribute, int most,
+void check_spatial_axes(const Subject& subject, int64_t count_attribute,
                         std::initializer_list<int64_t> lists) {
+  constexpr int most = 6;
   const int64_t axes = subject.integer(count_attribute).value_or(0);
   if (axes < 1 || axes > most) {
     cite_attribute(subject.call().reject("the {} has {} spatial dimensions, but cuDNN takes 1 to {}",

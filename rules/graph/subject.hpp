@@ -7,8 +7,6 @@
 
 namespace explain::graph {
 
-constexpr auto on_finalize = on<Fn::cudnnBackendFinalize>;
-
 // The backend descriptor that a call takes first; nothing unless it is live and known to us.
 Backend descriptor_of(const Call& call);
 // Whether the loaded release is newer than those that these rules were held against.
@@ -76,7 +74,7 @@ class Subject : public Backend {
 // Shows and blames one attribute of a descriptor, optionally underlining an element.
 Finding& cite_attribute(Finding& finding, Backend descriptor, int64_t attribute, int element = -1);
 // That a descriptor's count of spatial axes is in range, and each of `lists` has a value for each of them.
-void check_spatial_axes(const Subject& subject, int64_t count_attribute, int most,
+void check_spatial_axes(const Subject& subject, int64_t count_attribute,
                         std::initializer_list<int64_t> lists);
 // Points to an earlier call on the descriptor that failed, if there was one.
 void note_failed_call(Finding& finding, const Call& call, Backend descriptor);

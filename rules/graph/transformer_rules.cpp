@@ -225,24 +225,25 @@ void experts(Check& call) {
   }
 }
 
-constexpr Rule rules[] = {
-    {"graph-sdpa-rank", "An attention's tensor doesn't have four axes.", on_finalize, attention_ranks},
-    {"graph-sdpa-shape", "An attention's queries, keys, values and output don't fit together.", on_finalize,
-     on_attention<attention_shape>},
-    {"graph-sdpa-heads", "An attention's key or value heads don't divide its query heads.", on_finalize,
-     on_attention<attention_heads>},
-    {"graph-sdpa-extras", "An attention's scale, statistics, mask or lengths have the wrong shape or type.",
-     on_finalize, on_attention<attention_extras>},
-    {"graph-sdpa-pages", "An attention's page table doesn't fit its cache.", on_finalize,
-     on_attention<attention_pages>},
-    {"graph-paged-cache", "A paged cache, its page table and its output don't fit together.", on_finalize,
-     cache_load},
-    {"graph-experts-shape", "A mixture of experts' tensors don't fit together or its mode.", on_finalize,
-     experts},
-};
-
 }  // namespace
 
-Rules transformer_rules() { return rules; }
+Rules transformer_rules() {
+  static constexpr Rule rules[] = {
+      {"graph-sdpa-rank", "An attention's tensor doesn't have four axes.", on_finalize, attention_ranks},
+      {"graph-sdpa-shape", "An attention's queries, keys, values and output don't fit together.", on_finalize,
+       on_attention<attention_shape>},
+      {"graph-sdpa-heads", "An attention's key or value heads don't divide its query heads.", on_finalize,
+       on_attention<attention_heads>},
+      {"graph-sdpa-extras", "An attention's scale, statistics, mask or lengths have the wrong shape or type.",
+       on_finalize, on_attention<attention_extras>},
+      {"graph-sdpa-pages", "An attention's page table doesn't fit its cache.", on_finalize,
+       on_attention<attention_pages>},
+      {"graph-paged-cache", "A paged cache, its page table and its output don't fit together.", on_finalize,
+       cache_load},
+      {"graph-experts-shape", "A mixture of experts' tensors don't fit together or its mode.", on_finalize,
+       experts},
+  };
+  return rules;
+}
 
 }  // namespace explain

@@ -116,34 +116,35 @@ void launch_limit(Check& call) {
 
 constexpr auto on_dropout = on<Fn::cudnnDropoutForward, Fn::cudnnDropoutBackward>;
 
-constexpr Rule rules[] = {
-    {"activation-identity", "The identity activation is run on its own.",
-     on<Fn::cudnnActivationForward, Fn::cudnnActivationBackward>, identity_activation},
-    {"activation-unused-descriptor",
-     "An activation's backward pass in other than 4 or 5 dimensions has a null descriptor.",
-     on<Fn::cudnnActivationBackward>, activation_unused_descriptor, Stage::hazard},
-
-    {"lrn-window", "The window of a local response normalization is not 1 to 16 wide.",
-     on<Fn::cudnnSetLRNDescriptor>, lrn_window},
-    {"lrn-coefficient", "The exponent or the constant of a local response normalization is too small.",
-     on<Fn::cudnnSetLRNDescriptor>, lrn_coefficient},
-    {"lrn-batch-limit", "Local response normalization is given more than 65,535 samples of type float.",
-     on<Fn::cudnnLRNCrossChannelForward, Fn::cudnnLRNCrossChannelBackward>, lrn_batch},
-    {"dropout-size-mismatch", "The input and output of dropout differ in their number of elements.",
-     on_dropout, dropout_size},
-    {"dropout-no-states", "Dropout runs with a descriptor that has no random-number states.", on_dropout,
-     dropout_states},
-    {"dropout-reserve-type", "The reserve space of dropout is asked for an int8 tensor.",
-     on<Fn::cudnnDropoutGetReserveSpaceSize>, dropout_reserve_type},
-    {"layer-launch-limit",
-     "Pooling or a spatial transformer has more samples or channels than one launch covers.",
-     on<Fn::cudnnPoolingForward, Fn::cudnnPoolingBackward, Fn::cudnnSpatialTfSamplerForward,
-        Fn::cudnnSpatialTfSamplerBackward, Fn::cudnnSpatialTfGridGeneratorForward>,
-     launch_limit, Stage::diagnosis},
-};
-
 }  // namespace
 
-Rules layer_rules() { return rules; }
+Rules layer_rules() {
+  static constexpr Rule rules[] = {
+      {"activation-identity", "The identity activation is run on its own.",
+       on<Fn::cudnnActivationForward, Fn::cudnnActivationBackward>, identity_activation},
+      {"activation-unused-descriptor",
+       "An activation's backward pass in other than 4 or 5 dimensions has a null descriptor.",
+       on<Fn::cudnnActivationBackward>, activation_unused_descriptor, Stage::hazard},
+
+      {"lrn-window", "The window of a local response normalization is not 1 to 16 wide.",
+       on<Fn::cudnnSetLRNDescriptor>, lrn_window},
+      {"lrn-coefficient", "The exponent or the constant of a local response normalization is too small.",
+       on<Fn::cudnnSetLRNDescriptor>, lrn_coefficient},
+      {"lrn-batch-limit", "Local response normalization is given more than 65,535 samples of type float.",
+       on<Fn::cudnnLRNCrossChannelForward, Fn::cudnnLRNCrossChannelBackward>, lrn_batch},
+      {"dropout-size-mismatch", "The input and output of dropout differ in their number of elements.",
+       on_dropout, dropout_size},
+      {"dropout-no-states", "Dropout runs with a descriptor that has no random-number states.", on_dropout,
+       dropout_states},
+      {"dropout-reserve-type", "The reserve space of dropout is asked for an int8 tensor.",
+       on<Fn::cudnnDropoutGetReserveSpaceSize>, dropout_reserve_type},
+      {"layer-launch-limit",
+       "Pooling or a spatial transformer has more samples or channels than one launch covers.",
+       on<Fn::cudnnPoolingForward, Fn::cudnnPoolingBackward, Fn::cudnnSpatialTfSamplerForward,
+          Fn::cudnnSpatialTfSamplerBackward, Fn::cudnnSpatialTfGridGeneratorForward>,
+       launch_limit, Stage::diagnosis},
+  };
+  return rules;
+}
 
 }  // namespace explain

@@ -160,29 +160,31 @@ void gradient_rank(Check& call) {
 constexpr auto on_setters = on<Fn::cudnnSetPooling2dDescriptor, Fn::cudnnSetPoolingNdDescriptor>;
 constexpr auto on_queries = on<Fn::cudnnGetPooling2dForwardOutputDim, Fn::cudnnGetPoolingNdForwardOutputDim>;
 
-constexpr Rule rules[] = {
-    {"pooling-descriptor-rank", "A pooling descriptor has too few or too many axes.",
-     on<Fn::cudnnSetPoolingNdDescriptor>, descriptor_rank},
-    {"pooling-empty-window", "A side of a pooling window is 0 or negative.", on_setters, empty_window},
-    {"pooling-stride", "A pooling stride is 0 or negative.", on_setters, stride},
-    {"pooling-rank-mismatch", "A tensor doesn't have two more dimensions than the pooling window.",
-     on<Fn::cudnnGetPooling2dForwardOutputDim, Fn::cudnnGetPoolingNdForwardOutputDim, Fn::cudnnPoolingForward,
-        Fn::cudnnPoolingBackward>,
-     rank_mismatch},
-    {"pooling-query-rank",
-     "The query for the pooled shape is for another number of dimensions than the input has.", on_queries,
-     query_rank},
-    {"pooling-window-too-large", "The pooling window is larger than the padded input.", on_queries,
-     window_too_large},
-    {"pooling-batch-or-channels", "The input and output of pooling differ in batch size or channel count.",
-     on<Fn::cudnnPoolingForward>, leading_axes},
-    {"pooling-vector-rank", "A volume of a vector type is pooled.", on<Fn::cudnnPoolingForward>, vector_rank},
-    {"pooling-gradient-rank", "The input's gradient has fewer dimensions than the pooling needs.",
-     on<Fn::cudnnPoolingBackward>, gradient_rank, Stage::hazard},
-};
-
 }  // namespace
 
-Rules pooling_rules() { return rules; }
+Rules pooling_rules() {
+  static constexpr Rule rules[] = {
+      {"pooling-descriptor-rank", "A pooling descriptor has too few or too many axes.",
+       on<Fn::cudnnSetPoolingNdDescriptor>, descriptor_rank},
+      {"pooling-empty-window", "A side of a pooling window is 0 or negative.", on_setters, empty_window},
+      {"pooling-stride", "A pooling stride is 0 or negative.", on_setters, stride},
+      {"pooling-rank-mismatch", "A tensor doesn't have two more dimensions than the pooling window.",
+       on<Fn::cudnnGetPooling2dForwardOutputDim, Fn::cudnnGetPoolingNdForwardOutputDim,
+          Fn::cudnnPoolingForward, Fn::cudnnPoolingBackward>,
+       rank_mismatch},
+      {"pooling-query-rank",
+       "The query for the pooled shape is for another number of dimensions than the input has.", on_queries,
+       query_rank},
+      {"pooling-window-too-large", "The pooling window is larger than the padded input.", on_queries,
+       window_too_large},
+      {"pooling-batch-or-channels", "The input and output of pooling differ in batch size or channel count.",
+       on<Fn::cudnnPoolingForward>, leading_axes},
+      {"pooling-vector-rank", "A volume of a vector type is pooled.", on<Fn::cudnnPoolingForward>,
+       vector_rank},
+      {"pooling-gradient-rank", "The input's gradient has fewer dimensions than the pooling needs.",
+       on<Fn::cudnnPoolingBackward>, gradient_rank, Stage::hazard},
+  };
+  return rules;
+}
 
 }  // namespace explain

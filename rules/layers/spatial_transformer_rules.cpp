@@ -14,7 +14,7 @@ void data_type(Check& call) {
       .help("cast the images and the grid to {}.", type_names(types));
 }
 
-void descriptor_rank(Check& call) {
+void transformer_rank(Check& call) {
   const auto settings = call.values(P::stDesc);
   if (!settings || settings->integer(P::nbDims) == 4) return;
   call.reject(
@@ -81,24 +81,25 @@ void output_rank(Check& call) {
 
 constexpr auto on_grids = on<Fn::cudnnSpatialTfGridGeneratorForward, Fn::cudnnSpatialTfGridGeneratorBackward>;
 
-constexpr Rule rules[] = {
-    {"spatial-transformer-data-type", "A spatial transformer has a type other than float, half or double.",
-     on<Fn::cudnnSetSpatialTransformerNdDescriptor>, data_type},
-    {"spatial-transformer-rank", "A spatial transformer doesn't have 4 dimensions.", on_grids,
-     descriptor_rank},
-    {"spatial-transformer-empty", "A dimension of a spatial transformer is 0 or negative.", on_grids,
-     empty_grid},
-    {"sampler-gradient-shape",
-     "The gradient of the sampled output doesn't have the spatial transformer's shape.",
-     on<Fn::cudnnSpatialTfSamplerBackward>, gradient_shape},
-    {"sampler-channel-limit", "The sampler's backward pass is given more than 1,024 channels.",
-     on<Fn::cudnnSpatialTfSamplerBackward>, backward_channels},
-    {"sampler-output-rank", "The sampler's output has fewer than 4 dimensions.",
-     on<Fn::cudnnSpatialTfSamplerForward>, output_rank, Stage::hazard},
-};
-
 }  // namespace
 
-Rules spatial_transformer_rules() { return rules; }
+Rules spatial_transformer_rules() {
+  static constexpr Rule rules[] = {
+      {"spatial-transformer-data-type", "A spatial transformer has a type other than float, half or double.",
+       on<Fn::cudnnSetSpatialTransformerNdDescriptor>, data_type},
+      {"spatial-transformer-rank", "A spatial transformer doesn't have 4 dimensions.", on_grids,
+       transformer_rank},
+      {"spatial-transformer-empty", "A dimension of a spatial transformer is 0 or negative.", on_grids,
+       empty_grid},
+      {"sampler-gradient-shape",
+       "The gradient of the sampled output doesn't have the spatial transformer's shape.",
+       on<Fn::cudnnSpatialTfSamplerBackward>, gradient_shape},
+      {"sampler-channel-limit", "The sampler's backward pass is given more than 1,024 channels.",
+       on<Fn::cudnnSpatialTfSamplerBackward>, backward_channels},
+      {"sampler-output-rank", "The sampler's output has fewer than 4 dimensions.",
+       on<Fn::cudnnSpatialTfSamplerForward>, output_rank, Stage::hazard},
+  };
+  return rules;
+}
 
 }  // namespace explain

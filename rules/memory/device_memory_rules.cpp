@@ -260,20 +260,21 @@ constexpr Rule hazard(const char* id, const char* summary, void (*check)(Check&)
   return {id, summary, on_any<Role::data, Role::buffer>, check, Stage::hazard, evidence, has_suspect_pointer};
 }
 
-constexpr Rule rules[] = {
-    hazard("host-pointer", "A pointer to host memory is passed where device memory is due.", host_pointer),
-    hazard("dangling-pointer", "A data pointer is freed, or points to no allocation.", dangling_pointer),
-    hazard("misaligned-pointer", "A data pointer is no multiple of its element size.", misaligned_pointer),
-    hazard("buffer-overrun", "A tensor or workspace runs past the end of its allocation.", overrun),
-    hazard("buffer-underrun", "A negative stride reaches before the start of the allocation.", underrun),
-    hazard("foreign-memory", "A data pointer is on another GPU than the handle, without peer access.",
-           foreign_memory, Evidence::manual),
-    {"insufficient-alignment", "A data pointer is less aligned than the chosen kernel needs.",
-     on_any<Role::data, Role::buffer>, insufficient_alignment, Stage::diagnosis},
-};
-
 }  // namespace
 
-Rules device_memory_rules() { return rules; }
+Rules device_memory_rules() {
+  static constexpr Rule rules[] = {
+      hazard("host-pointer", "A pointer to host memory is passed where device memory is due.", host_pointer),
+      hazard("dangling-pointer", "A data pointer is freed, or points to no allocation.", dangling_pointer),
+      hazard("misaligned-pointer", "A data pointer is no multiple of its element size.", misaligned_pointer),
+      hazard("buffer-overrun", "A tensor or workspace runs past the end of its allocation.", overrun),
+      hazard("buffer-underrun", "A negative stride reaches before the start of the allocation.", underrun),
+      hazard("foreign-memory", "A data pointer is on another GPU than the handle, without peer access.",
+             foreign_memory, Evidence::manual),
+      {"insufficient-alignment", "A data pointer is less aligned than the chosen kernel needs.",
+       on_any<Role::data, Role::buffer>, insufficient_alignment, Stage::diagnosis},
+  };
+  return rules;
+}
 
 }  // namespace explain

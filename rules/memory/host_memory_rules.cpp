@@ -96,15 +96,16 @@ void scaling_factor_type(Check& call) {
   }
 }
 
-constexpr Rule rules[] = {
-    {"device-pointer", "A scaling factor or a host array lies in device memory.", has_host_input,
-     device_pointer, Stage::hazard},
-    {"scaling-factor-type", "A scaling factor is a float for double tensors, or a double for the others.",
-     on_any<Role::scale>, scaling_factor_type, Stage::hazard},
-};
-
 }  // namespace
 
-Rules host_memory_rules() { return rules; }
+Rules host_memory_rules() {
+  static constexpr Rule rules[] = {
+      {"device-pointer", "A scaling factor or a host array lies in device memory.", has_host_input,
+       device_pointer, Stage::hazard},
+      {"scaling-factor-type", "A scaling factor is a float for double tensors, or a double for the others.",
+       on_any<Role::scale>, scaling_factor_type, Stage::hazard},
+  };
+  return rules;
+}
 
 }  // namespace explain

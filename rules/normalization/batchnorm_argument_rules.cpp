@@ -92,21 +92,23 @@ bool has_groups(const Function& function) {
          (on_all_calls(function) && function.has(P::groupCnt));
 }
 
-constexpr Rule rules[] = {
-    {"batchnorm-epsilon", "The epsilon of a batch normalization is negative.", on_computations, epsilon},
-    {"batchnorm-unpaired-statistics", "Just one of the saved mean and the saved inverse variance is null.",
-     on_computations, unpaired_statistics},
-    {"batchnorm-group-count", "The group count of a normalization is not 1.", has_groups, group_count},
-    {"batchnorm-persistent-per-activation", "The persistent algorithm is asked to normalize per activation.",
-     on_all_calls, persistent_per_activation},
-    {"batchnorm-batch-limit", "The batch is too large for this kind of batch normalization.", on_computations,
-     batch_limit},
-    {"batchnorm-element-limit", "The input of a batch normalization has nearly 2^31 elements.",
-     on_computations, element_limit, Stage::diagnosis},
-};
-
 }  // namespace
 
-Rules batchnorm_argument_rules() { return rules; }
+Rules batchnorm_argument_rules() {
+  static constexpr Rule rules[] = {
+      {"batchnorm-epsilon", "The epsilon of a batch normalization is negative.", on_computations, epsilon},
+      {"batchnorm-unpaired-statistics", "Just one of the saved mean and the saved inverse variance is null.",
+       on_computations, unpaired_statistics},
+      {"batchnorm-group-count", "The group count of a normalization is not 1.", has_groups, group_count},
+      {"batchnorm-persistent-per-activation",
+       "The persistent algorithm is asked to normalize per activation.", on_all_calls,
+       persistent_per_activation},
+      {"batchnorm-batch-limit", "The batch is too large for this kind of batch normalization.",
+       on_computations, batch_limit},
+      {"batchnorm-element-limit", "The input of a batch normalization has nearly 2^31 elements.",
+       on_computations, element_limit, Stage::diagnosis},
+  };
+  return rules;
+}
 
 }  // namespace explain

@@ -164,28 +164,32 @@ void missing_bias(Check& call) {
       .help("pass the bias of the forward pass.");
 }
 
-constexpr Rule rules[] = {
-    {"batchnorm-fusion-inference", "A normalization in inference is asked to fuse an activation.",
-     on<Fn::cudnnNormalizationForwardInference>, in_inference},
-    {"batchnorm-fusion-operand", "A fused batch normalization lacks its activation or its residual.",
-     on_all_calls, missing_operand},
-    {"batchnorm-fusion-mode", "A fused batch normalization doesn't select the persistent kernel.",
-     on_computations, mode},
-    {"batchnorm-fusion-type", "A fused batch normalization doesn't support the data type.", on_layers, type},
-    {"batchnorm-fusion-layout", "The data of a fused batch normalization is not packed NHWC.", on_all_calls,
-     layout},
-    {"batchnorm-fusion-activation", "Batch normalization can't fuse this activation.", on_all_calls,
-     activation},
-    {"batchnorm-fusion-channels", "A fused residual add can't take this channel count.", on_layers, channels},
-    {"batchnorm-fusion-statistics", "A fused batch normalization has no buffers for the saved statistics.",
-     on_computations, statistics},
-    {"batchnorm-fusion-bias",
-     "The backward pass of a batch normalization with a fused activation has no bias.",
-     on<Fn::cudnnBatchNormalizationBackwardEx, Fn::cudnnNormalizationBackward>, missing_bias, Stage::hazard},
-};
-
 }  // namespace
 
-Rules batchnorm_fusion_rules() { return rules; }
+Rules batchnorm_fusion_rules() {
+  static constexpr Rule rules[] = {
+      {"batchnorm-fusion-inference", "A normalization in inference is asked to fuse an activation.",
+       on<Fn::cudnnNormalizationForwardInference>, in_inference},
+      {"batchnorm-fusion-operand", "A fused batch normalization lacks its activation or its residual.",
+       on_all_calls, missing_operand},
+      {"batchnorm-fusion-mode", "A fused batch normalization doesn't select the persistent kernel.",
+       on_computations, mode},
+      {"batchnorm-fusion-type", "A fused batch normalization doesn't support the data type.", on_layers,
+       type},
+      {"batchnorm-fusion-layout", "The data of a fused batch normalization is not packed NHWC.", on_all_calls,
+       layout},
+      {"batchnorm-fusion-activation", "Batch normalization can't fuse this activation.", on_all_calls,
+       activation},
+      {"batchnorm-fusion-channels", "A fused residual add can't take this channel count.", on_layers,
+       channels},
+      {"batchnorm-fusion-statistics", "A fused batch normalization has no buffers for the saved statistics.",
+       on_computations, statistics},
+      {"batchnorm-fusion-bias",
+       "The backward pass of a batch normalization with a fused activation has no bias.",
+       on<Fn::cudnnBatchNormalizationBackwardEx, Fn::cudnnNormalizationBackward>, missing_bias,
+       Stage::hazard},
+  };
+  return rules;
+}
 
 }  // namespace explain

@@ -172,32 +172,34 @@ void statistics_mismatch(Check& call) {
       .help("pass one descriptor for both, or set both with cudnnDeriveNormTensorDescriptor.");
 }
 
-constexpr Rule rules[] = {
-    {"batchnorm-data-type", "Batch normalization doesn't support the input's data type.", on_layers,
-     data_type},
-    {"batchnorm-type-mismatch", "The data tensors of a batch normalization differ in type.", on_layers,
-     type_mismatch},
-    {"batchnorm-rank", "The input of a batch normalization has neither 4 nor 5 dimensions.", on_layers, rank},
-    {"batchnorm-shape-mismatch", "The data tensors of a batch normalization differ in shape.", on_layers,
-     shape_mismatch},
-    {"batchnorm-parameter-type",
-     "Scale, bias, mean and variance are not float, or not double for double data.", on_layers,
-     wrong_parameter_type},
-    {"batchnorm-parameter-shape",
-     "The shape of scale, bias, mean and variance doesn't suit the input and the mode.", on_layers,
-     wrong_parameter_shape},
-    {"batchnorm-negative-stride",
-     "The input or the parameters of a batch normalization have a negative stride.", on_layers,
-     negative_stride},
-    {"batchnorm-parameter-strides", "Scale, bias, mean and variance are not packed in NCHW order.", on_layers,
-     parameter_strides},
-    {"batchnorm-statistics-mismatch",
-     "The descriptor of scale and bias differs from that of mean and variance.", on_layers,
-     statistics_mismatch},
-};
-
 }  // namespace
 
-Rules batchnorm_tensor_rules() { return rules; }
+Rules batchnorm_tensor_rules() {
+  static constexpr Rule rules[] = {
+      {"batchnorm-data-type", "Batch normalization doesn't support the input's data type.", on_layers,
+       data_type},
+      {"batchnorm-type-mismatch", "The data tensors of a batch normalization differ in type.", on_layers,
+       type_mismatch},
+      {"batchnorm-rank", "The input of a batch normalization has neither 4 nor 5 dimensions.", on_layers,
+       rank},
+      {"batchnorm-shape-mismatch", "The data tensors of a batch normalization differ in shape.", on_layers,
+       shape_mismatch},
+      {"batchnorm-parameter-type",
+       "Scale, bias, mean and variance are not float, or not double for double data.", on_layers,
+       wrong_parameter_type},
+      {"batchnorm-parameter-shape",
+       "The shape of scale, bias, mean and variance doesn't suit the input and the mode.", on_layers,
+       wrong_parameter_shape},
+      {"batchnorm-negative-stride",
+       "The input or the parameters of a batch normalization have a negative stride.", on_layers,
+       negative_stride},
+      {"batchnorm-parameter-strides", "Scale, bias, mean and variance are not packed in NCHW order.",
+       on_layers, parameter_strides},
+      {"batchnorm-statistics-mismatch",
+       "The descriptor of scale and bias differs from that of mean and variance.", on_layers,
+       statistics_mismatch},
+  };
+  return rules;
+}
 
 }  // namespace explain

@@ -274,33 +274,34 @@ constexpr Rule manual(Rule rule) {
   return rule;
 }
 
-constexpr Rule rules[] = {
-    manual({"rnn-missing-argument",
-            "A descriptor or pointer that an RNN call of cuDNN 7 or 8 needs is null or was never set.",
-            needs_arguments, missing_argument}),
-    manual({"rnn-step-count", "An RNN is given 0 time steps or fewer.", takes_steps, step_count}),
-    manual({"rnn-steps-differ", "The time steps of an RNN's data differ in type or vector size.", takes_steps,
-            steps_differ}),
-    manual({"rnn-step-batch",
-            "The batch grows from one time step to the next, or differs between input and output.",
-            takes_steps, step_batch}),
-    manual({"rnn-step-strides", "A time step of an RNN's data is not contiguous.", takes_steps_or_one,
-            step_strides}),
-    manual({"rnn-data-precision",
-            "The type of an RNN's data doesn't go with its math precision or algorithm.", takes_old_input,
-            data_precision}),
-    manual({"rnn-weights-type", "An RNN's weights don't have the type of its data.", takes_weight_type,
-            weights_type}),
-    manual({"rnn-weights-too-small", "The filter descriptor of an RNN's weights has too few elements.",
-            takes_filter, weights_too_small, Stage::diagnosis}),
-    manual({"rnn-missing-dropout", "cuDNN 7 runs no RNN without a dropout descriptor.", is_old_pass,
-            missing_dropout}),
-    manual({"rnn-missing-plan", "The dynamic persistent RNN algorithm of cuDNN 7 or 8 was given no plan.",
-            is_old_pass, missing_plan, Stage::diagnosis}),
-};
-
 }  // namespace
 
-Rules old_rnn_rules() { return rules; }
+Rules old_rnn_rules() {
+  static constexpr Rule rules[] = {
+      manual({"rnn-missing-argument",
+              "A descriptor or pointer that an RNN call of cuDNN 7 or 8 needs is null or was never set.",
+              needs_arguments, missing_argument}),
+      manual({"rnn-step-count", "An RNN is given 0 time steps or fewer.", takes_steps, step_count}),
+      manual({"rnn-steps-differ", "The time steps of an RNN's data differ in type or vector size.",
+              takes_steps, steps_differ}),
+      manual({"rnn-step-batch",
+              "The batch grows from one time step to the next, or differs between input and output.",
+              takes_steps, step_batch}),
+      manual({"rnn-step-strides", "A time step of an RNN's data is not contiguous.", takes_steps_or_one,
+              step_strides}),
+      manual({"rnn-data-precision",
+              "The type of an RNN's data doesn't go with its math precision or algorithm.", takes_old_input,
+              data_precision}),
+      manual({"rnn-weights-type", "An RNN's weights don't have the type of its data.", takes_weight_type,
+              weights_type}),
+      manual({"rnn-weights-too-small", "The filter descriptor of an RNN's weights has too few elements.",
+              takes_filter, weights_too_small, Stage::diagnosis}),
+      manual({"rnn-missing-dropout", "cuDNN 7 runs no RNN without a dropout descriptor.", is_old_pass,
+              missing_dropout}),
+      manual({"rnn-missing-plan", "The dynamic persistent RNN algorithm of cuDNN 7 or 8 was given no plan.",
+              is_old_pass, missing_plan, Stage::diagnosis}),
+  };
+  return rules;
+}
 
 }  // namespace explain

@@ -152,24 +152,26 @@ void lengths_request(Check& call) {
 
 constexpr auto on_setter = on<Fn::cudnnSetRNNDataDescriptor>;
 
-constexpr Rule rules[] = {
-    {"rnn-data-empty", "The sequence length, batch size or vector size of an RNN's data is 0 or negative.",
-     on_setter, empty_data},
-    {"rnn-data-type", "RNNs don't support the type of the data.", on_setter, data_type},
-    {"rnn-sequence-too-long", "A sequence for an RNN has more than 65,535 steps.", on_setter,
-     sequence_too_long},
-    {"rnn-sequence-length",
-     "The length of one sequence is negative, above the maximum, or 0 where it can't be.", on_setter,
-     sequence_length},
-    {"rnn-packed-order", "Packed sequences are not sorted from longest to shortest.", on_setter,
-     packed_order},
-    {"rnn-packed-longest", "No packed sequence is as long as the stated maximum.", on_setter, packed_longest},
-    {"rnn-lengths-request", "Sequence lengths are read into a null array, or a negative number of them.",
-     on<Fn::cudnnGetRNNDataDescriptor>, lengths_request},
-};
-
 }  // namespace
 
-Rules rnn_data_rules() { return rules; }
+Rules rnn_data_rules() {
+  static constexpr Rule rules[] = {
+      {"rnn-data-empty", "The sequence length, batch size or vector size of an RNN's data is 0 or negative.",
+       on_setter, empty_data},
+      {"rnn-data-type", "RNNs don't support the type of the data.", on_setter, data_type},
+      {"rnn-sequence-too-long", "A sequence for an RNN has more than 65,535 steps.", on_setter,
+       sequence_too_long},
+      {"rnn-sequence-length",
+       "The length of one sequence is negative, above the maximum, or 0 where it can't be.", on_setter,
+       sequence_length},
+      {"rnn-packed-order", "Packed sequences are not sorted from longest to shortest.", on_setter,
+       packed_order},
+      {"rnn-packed-longest", "No packed sequence is as long as the stated maximum.", on_setter,
+       packed_longest},
+      {"rnn-lengths-request", "Sequence lengths are read into a null array, or a negative number of them.",
+       on<Fn::cudnnGetRNNDataDescriptor>, lengths_request},
+  };
+  return rules;
+}
 
 }  // namespace explain

@@ -158,31 +158,33 @@ template <Fn... Others>
 constexpr auto on_setters_and = on<Fn::cudnnSetRNNDescriptor, Fn::cudnnSetRNNDescriptor_v5,
                                    Fn::cudnnSetRNNDescriptor_v6, Fn::cudnnSetRNNDescriptor_v8, Others...>;
 
-constexpr Rule rules[] = {
-    {"rnn-empty-size",
-     "An RNN's input size, hidden size, projection size or number of layers is 0 or negative.",
-     on_setters_and<Fn::cudnnSetRNNProjectionLayers>, empty_size},
-    {"rnn-projection-size", "An RNN's projection is larger than its hidden size.", on_projections,
-     projection_size},
-    {"rnn-projection-unsupported", "Only an LSTM with the standard algorithm can project its hidden state.",
-     on_projections, projection_unsupported},
-    {"rnn-types", "An RNN doesn't support this data type, or not with this math precision.",
-     on_setters_and<Fn::cudnnCreatePersistentRNNPlan>, types},
-    {"rnn-persistent-type", "A persistent RNN algorithm doesn't compute in this type.", on_v8_setter,
-     persistent_type},
-    {"rnn-persistent-bias", "A persistent RNN algorithm is asked for fewer than two biases.",
-     on<Fn::cudnnSetRNNDescriptor_v8, Fn::cudnnSetRNNBiasMode>, persistent_bias},
-    {"rnn-unknown-flags", "An RNN's flags have a bit set that cuDNN doesn't know.",
-     on<Fn::cudnnSetRNNDescriptor_v8, Fn::cudnnSetRNNPaddingMode>, unknown_flags},
-    {"rnn-clip-range", "The lower bound for clipping an LSTM's cell state is above the upper, or one is NaN.",
-     on<Fn::cudnnRNNSetClip, Fn::cudnnRNNSetClip_v8, Fn::cudnnRNNSetClip_v9>, clip_range},
-    {"rnn-plan-batch", "A persistent RNN is compiled for a batch of 0 or less.", on_plans, plan_batch},
-    {"rnn-plan-too-large", "The kernel of the dynamic persistent RNN algorithm doesn't fit the GPU.",
-     on_plans, plan_too_large, Stage::diagnosis},
-};
-
 }  // namespace
 
-Rules rnn_descriptor_rules() { return rules; }
+Rules rnn_descriptor_rules() {
+  static constexpr Rule rules[] = {
+      {"rnn-empty-size",
+       "An RNN's input size, hidden size, projection size or number of layers is 0 or negative.",
+       on_setters_and<Fn::cudnnSetRNNProjectionLayers>, empty_size},
+      {"rnn-projection-size", "An RNN's projection is larger than its hidden size.", on_projections,
+       projection_size},
+      {"rnn-projection-unsupported", "Only an LSTM with the standard algorithm can project its hidden state.",
+       on_projections, projection_unsupported},
+      {"rnn-types", "An RNN doesn't support this data type, or not with this math precision.",
+       on_setters_and<Fn::cudnnCreatePersistentRNNPlan>, types},
+      {"rnn-persistent-type", "A persistent RNN algorithm doesn't compute in this type.", on_v8_setter,
+       persistent_type},
+      {"rnn-persistent-bias", "A persistent RNN algorithm is asked for fewer than two biases.",
+       on<Fn::cudnnSetRNNDescriptor_v8, Fn::cudnnSetRNNBiasMode>, persistent_bias},
+      {"rnn-unknown-flags", "An RNN's flags have a bit set that cuDNN doesn't know.",
+       on<Fn::cudnnSetRNNDescriptor_v8, Fn::cudnnSetRNNPaddingMode>, unknown_flags},
+      {"rnn-clip-range",
+       "The lower bound for clipping an LSTM's cell state is above the upper, or one is NaN.",
+       on<Fn::cudnnRNNSetClip, Fn::cudnnRNNSetClip_v8, Fn::cudnnRNNSetClip_v9>, clip_range},
+      {"rnn-plan-batch", "A persistent RNN is compiled for a batch of 0 or less.", on_plans, plan_batch},
+      {"rnn-plan-too-large", "The kernel of the dynamic persistent RNN algorithm doesn't fit the GPU.",
+       on_plans, plan_too_large, Stage::diagnosis},
+  };
+  return rules;
+}
 
 }  // namespace explain

@@ -86,21 +86,23 @@ bool uses_weights(const Function& function) {
 constexpr auto on_places =
     on<Fn::cudnnGetRNNWeightParams, Fn::cudnnGetRNNLinLayerMatrixParams, Fn::cudnnGetRNNLinLayerBiasParams>;
 
-constexpr Rule rules[] = {
-    {"rnn-layer-index", "The weights of a layer that the RNN doesn't have are asked for.", on_places,
-     layer_index},
-    {"rnn-matrix-index", "A matrix that the RNN's cell doesn't have is asked for.", on_places, matrix_index},
-    {"rnn-weight-outputs", "Of the descriptor and the address of a matrix or bias, only one is asked for.",
-     on<Fn::cudnnGetRNNWeightParams>, weight_outputs, Stage::screened},
-    {"rnn-weights-misaligned", "The address of an RNN's weights is no multiple of their element size.",
-     on<Fn::cudnnGetRNNWeightParams>, weights_misaligned},
-    {"rnn-weight-size-overflow", "The size query of an RNN with 2^31 weights or more returns a wrong size.",
-     on<Fn::cudnnGetRNNWeightSpaceSize>, weight_size_overflow, Stage::hazard},
-    {"rnn-too-many-weights", "An RNN has 2^31 weights or more.", uses_weights, too_many_weights},
-};
-
 }  // namespace
 
-Rules rnn_weight_rules() { return rules; }
+Rules rnn_weight_rules() {
+  static constexpr Rule rules[] = {
+      {"rnn-layer-index", "The weights of a layer that the RNN doesn't have are asked for.", on_places,
+       layer_index},
+      {"rnn-matrix-index", "A matrix that the RNN's cell doesn't have is asked for.", on_places,
+       matrix_index},
+      {"rnn-weight-outputs", "Of the descriptor and the address of a matrix or bias, only one is asked for.",
+       on<Fn::cudnnGetRNNWeightParams>, weight_outputs, Stage::screened},
+      {"rnn-weights-misaligned", "The address of an RNN's weights is no multiple of their element size.",
+       on<Fn::cudnnGetRNNWeightParams>, weights_misaligned},
+      {"rnn-weight-size-overflow", "The size query of an RNN with 2^31 weights or more returns a wrong size.",
+       on<Fn::cudnnGetRNNWeightSpaceSize>, weight_size_overflow, Stage::hazard},
+      {"rnn-too-many-weights", "An RNN has 2^31 weights or more.", uses_weights, too_many_weights},
+  };
+  return rules;
+}
 
 }  // namespace explain

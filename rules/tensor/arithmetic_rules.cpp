@@ -212,31 +212,32 @@ constexpr auto on_reduce = on<Fn::cudnnReduceTensor>;
 constexpr auto on_op = on<Fn::cudnnOpTensor>;
 constexpr auto on_both = on<Fn::cudnnReduceTensor, Fn::cudnnOpTensor>;
 
-constexpr Rule rules[] = {
-    {"reduce-output-shape", "An axis of a reduction's output has neither the input's size nor size 1.",
-     on_reduce, reduce_shape},
-    {"reduce-nothing", "The output of a reduction has the shape of its input.", on_reduce, reduce_nothing},
-    {"op-output-shape", "The first input of cudnnOpTensor differs in shape from the output.", on_op,
-     op_output_shape},
-    {"broadcast-shape", "An axis of a broadcast input has neither the output's size nor size 1.",
-     on<Fn::cudnnAddTensor, Fn::cudnnOpTensor>, broadcast_shape},
-    {"broadcast-pattern", "cudnnAddTensor of cuDNN 7 doesn't broadcast over these axes.",
-     on<Fn::cudnnAddTensor>, old_broadcast_pattern, Stage::diagnosis, Evidence::manual},
-    {"op-in-place", "cudnnOpTensor is to overwrite its second input.", on_op, op_in_place},
-    {"reduce-null-indices", "A reduction asks for indices, but has nowhere to write them.",
-     on<Fn::cudnnReduceTensor, Fn::cudnnGetReductionIndicesSize>, null_for_indices, Stage::hazard},
-    {"arithmetic-output-type", "A reduction or element-wise operation can't convert between these types.",
-     on_both, output_type},
-    {"arithmetic-compute-type",
-     "The compute type of a reduction or element-wise operation doesn't fit the data.", on_both,
-     compute_type},
-    {"arithmetic-invalid-compute-type",
-     "The compute type of a reduction or element-wise operation is no type to compute in.",
-     on<Fn::cudnnSetReduceTensorDescriptor, Fn::cudnnSetOpTensorDescriptor>, invalid_compute_type},
-};
-
 }  // namespace
 
-Rules arithmetic_rules() { return rules; }
+Rules arithmetic_rules() {
+  static constexpr Rule rules[] = {
+      {"reduce-output-shape", "An axis of a reduction's output has neither the input's size nor size 1.",
+       on_reduce, reduce_shape},
+      {"reduce-nothing", "The output of a reduction has the shape of its input.", on_reduce, reduce_nothing},
+      {"op-output-shape", "The first input of cudnnOpTensor differs in shape from the output.", on_op,
+       op_output_shape},
+      {"broadcast-shape", "An axis of a broadcast input has neither the output's size nor size 1.",
+       on<Fn::cudnnAddTensor, Fn::cudnnOpTensor>, broadcast_shape},
+      {"broadcast-pattern", "cudnnAddTensor of cuDNN 7 doesn't broadcast over these axes.",
+       on<Fn::cudnnAddTensor>, old_broadcast_pattern, Stage::diagnosis, Evidence::manual},
+      {"op-in-place", "cudnnOpTensor is to overwrite its second input.", on_op, op_in_place},
+      {"reduce-null-indices", "A reduction asks for indices, but has nowhere to write them.",
+       on<Fn::cudnnReduceTensor, Fn::cudnnGetReductionIndicesSize>, null_for_indices, Stage::hazard},
+      {"arithmetic-output-type", "A reduction or element-wise operation can't convert between these types.",
+       on_both, output_type},
+      {"arithmetic-compute-type",
+       "The compute type of a reduction or element-wise operation doesn't fit the data.", on_both,
+       compute_type},
+      {"arithmetic-invalid-compute-type",
+       "The compute type of a reduction or element-wise operation is no type to compute in.",
+       on<Fn::cudnnSetReduceTensorDescriptor, Fn::cudnnSetOpTensorDescriptor>, invalid_compute_type},
+  };
+  return rules;
+}
 
 }  // namespace explain

@@ -65,7 +65,7 @@ void rank_mismatch(Check& call) {
   check_groups(call, groups_of_one_rank(demands_of(call)), check_same_rank, any_tensor);
 }
 
-void rank(Check& call) {
+void operand_rank(Check& call) {
   const Demands demands = demands_of(call);
   const auto groups = groups_of_one_rank(demands);
   if (!std::all_of(groups.begin(), groups.end(), [&](const Operands& g) { return ranks_agree(call, g); }))
@@ -82,7 +82,7 @@ void rank(Check& call) {
   if (demands.rank_note != nullptr) finding.note("{}", demands.rank_note);
 }
 
-void data_type(Check& call) {
+void operand_type(Check& call) {
   const Demands demands = demands_of(call);
   const Culprits culprits = find_culprits(call, demands.operands,
                                           [&](const Tensor& t) { return !contains(demands.types, t.type); });
@@ -228,7 +228,7 @@ void null_saved_tensor(Check& call) {
   }
 }
 
-void vector_layout(Check& call) {
+void vector_operand(Check& call) {
   if (!got_bad_param(call) && !got_not_supported(call)) return;
   const Operands operands = demands_of(call).operands;
   const auto with = [&](bool has_layout, bool has_type) {
@@ -284,39 +284,41 @@ bool on_all(const Function& function) {
   return on_arithmetic(function) || on_transforms(function) || on_layers(function);
 }
 
-constexpr Rule rules[] = {
-    {"operand-rank-mismatch", "Tensors that a call combines differ in their number of dimensions.", on_all,
-     rank_mismatch},
-    {"operand-rank", "A layer or arithmetic call doesn't take tensors of this many dimensions.", on_all,
-     rank},
-    {"operand-data-type", "A layer, transform or arithmetic call doesn't take tensors of this type.", on_all,
-     data_type},
-    {"operand-type-mismatch", "Tensors that a call combines differ in their data type.", on_all,
-     type_mismatch},
-    {"operand-shape-mismatch", "Tensors that a layer or transform needs alike differ in shape.", on_all,
-     shape_mismatch},
-    {"operand-stride-sign", "A layer is given a tensor with a stride that is negative or 0.", on_layers,
-     stride_sign},
-    {"operand-overlap", "The strides of a tensor make its elements overlap.", on_all, overlap},
-    {"operand-layout", "A layer needs a contiguous tensor at this number of dimensions.", on_layers, layout},
-    {"operand-stride-mismatch", "Tensors that a layer needs alike differ in their strides.", on_layers,
-     stride_mismatch},
-    {"operand-in-place-layout", "A layer works in place, but its input and output differ in their strides.",
-     on_layers, in_place_layout},
-    {"null-saved-tensor", "A backward pass lacks the forward tensor that its mode needs.",
-     on<Fn::cudnnActivationBackward, Fn::cudnnPoolingBackward>, null_saved_tensor},
-    {"operand-vector-layout", "A tensor has the layout NCHW_VECT_C without a vector type, or the reverse.",
-     on_all, vector_layout, Stage::diagnosis},
-    {"uninitialized-descriptor",
-     "An activation, reduction or element-wise operation runs with a descriptor that was never set.",
-     on<Fn::cudnnActivationForward, Fn::cudnnActivationBackward, Fn::cudnnReduceTensor, Fn::cudnnOpTensor>,
-     uninitialized_descriptor, Stage::hazard},
-    {"operand-bfloat16-gpu", "A tensor is bfloat16 on a GPU older than Ampere.", on_all, bfloat16_gpu,
-     Stage::diagnosis, Evidence::manual},
-};
-
 }  // namespace
 
-Rules operand_rules() { return rules; }
+Rules operand_rules() {
+  static constexpr Rule rules[] = {
+      {"operand-rank-mismatch", "Tensors that a call combines differ in their number of dimensions.", on_all,
+       rank_mismatch},
+      {"operand-rank", "A layer or arithmetic call doesn't take tensors of this many dimensions.", on_all,
+       operand_rank},
+      {"operand-data-type", "A layer, transform or arithmetic call doesn't take tensors of this type.",
+       on_all, operand_type},
+      {"operand-type-mismatch", "Tensors that a call combines differ in their data type.", on_all,
+       type_mismatch},
+      {"operand-shape-mismatch", "Tensors that a layer or transform needs alike differ in shape.", on_all,
+       shape_mismatch},
+      {"operand-stride-sign", "A layer is given a tensor with a stride that is negative or 0.", on_layers,
+       stride_sign},
+      {"operand-overlap", "The strides of a tensor make its elements overlap.", on_all, overlap},
+      {"operand-layout", "A layer needs a contiguous tensor at this number of dimensions.", on_layers,
+       layout},
+      {"operand-stride-mismatch", "Tensors that a layer needs alike differ in their strides.", on_layers,
+       stride_mismatch},
+      {"operand-in-place-layout", "A layer works in place, but its input and output differ in their strides.",
+       on_layers, in_place_layout},
+      {"null-saved-tensor", "A backward pass lacks the forward tensor that its mode needs.",
+       on<Fn::cudnnActivationBackward, Fn::cudnnPoolingBackward>, null_saved_tensor},
+      {"operand-vector-layout", "A tensor has the layout NCHW_VECT_C without a vector type, or the reverse.",
+       on_all, vector_operand, Stage::diagnosis},
+      {"uninitialized-descriptor",
+       "An activation, reduction or element-wise operation runs with a descriptor that was never set.",
+       on<Fn::cudnnActivationForward, Fn::cudnnActivationBackward, Fn::cudnnReduceTensor, Fn::cudnnOpTensor>,
+       uninitialized_descriptor, Stage::hazard},
+      {"operand-bfloat16-gpu", "A tensor is bfloat16 on a GPU older than Ampere.", on_all, bfloat16_gpu,
+       Stage::diagnosis, Evidence::manual},
+  };
+  return rules;
+}
 
 }  // namespace explain

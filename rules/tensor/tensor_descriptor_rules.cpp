@@ -306,32 +306,33 @@ bool on_setters(const Function& function) {
   return on_tensor_setters(function) || on_filter_setters(function);
 }
 
-constexpr Rule rules[] = {
-    {"tensor-rank", "A tensor or filter has too few or too many dimensions.",
-     on<Fn::cudnnSetTensorNdDescriptor, Fn::cudnnSetTensorNdDescriptorEx, Fn::cudnnSetFilterNdDescriptor>,
-     rank},
-    {"tensor-empty-dimension", "A dimension of a tensor is 0 or negative.", on_tensor_setters,
-     empty_dimension},
-    {"filter-empty-dimension", "A dimension of a filter is 0 or negative.", on_filter_setters,
-     empty_dimension},
-    {"tensor-too-large", "A tensor spans 2^31 elements or more.", on_tensor_setters, too_large},
-    {"tensor-zero-stride", "A stride of a tensor is 0, as in a broadcast view.",
-     on<Fn::cudnnSetTensor4dDescriptorEx, Fn::cudnnSetTensorNdDescriptor>, zero_stride},
-    {"tensor-data-type", "A tensor or filter descriptor can't hold the data type.", on_setters, data_type},
-    {"tensor-vector-layout", "The layout NCHW_VECT_C is given with a type that is no vector.", on_setters,
-     vector_layout},
-    {"tensor-vector-channels", "The channels of a tensor don't fill whole vectors of its type.",
-     on<Fn::cudnnSetTensor4dDescriptor, Fn::cudnnSetTensorNdDescriptorEx>, vector_channels},
-    {"tensor-wild-rank", "A number of dimensions is so far out of range that cuDNN may crash.",
-     on<Fn::cudnnSetTensorNdDescriptorEx>, wild_rank, Stage::hazard},
-    {"requested-rank", "A getter is asked for more or fewer dimensions than it can return.",
-     on<Fn::cudnnGetFilterNdDescriptor, Fn::cudnnGetTensorTransformDescriptor,
-        Fn::cudnnGetPoolingNdDescriptor>,
-     requested_rank},
-};
-
 }  // namespace
 
-Rules tensor_descriptor_rules() { return rules; }
+Rules tensor_descriptor_rules() {
+  static constexpr Rule rules[] = {
+      {"tensor-rank", "A tensor or filter has too few or too many dimensions.",
+       on<Fn::cudnnSetTensorNdDescriptor, Fn::cudnnSetTensorNdDescriptorEx, Fn::cudnnSetFilterNdDescriptor>,
+       rank},
+      {"tensor-empty-dimension", "A dimension of a tensor is 0 or negative.", on_tensor_setters,
+       empty_dimension},
+      {"filter-empty-dimension", "A dimension of a filter is 0 or negative.", on_filter_setters,
+       empty_dimension},
+      {"tensor-too-large", "A tensor spans 2^31 elements or more.", on_tensor_setters, too_large},
+      {"tensor-zero-stride", "A stride of a tensor is 0, as in a broadcast view.",
+       on<Fn::cudnnSetTensor4dDescriptorEx, Fn::cudnnSetTensorNdDescriptor>, zero_stride},
+      {"tensor-data-type", "A tensor or filter descriptor can't hold the data type.", on_setters, data_type},
+      {"tensor-vector-layout", "The layout NCHW_VECT_C is given with a type that is no vector.", on_setters,
+       vector_layout},
+      {"tensor-vector-channels", "The channels of a tensor don't fill whole vectors of its type.",
+       on<Fn::cudnnSetTensor4dDescriptor, Fn::cudnnSetTensorNdDescriptorEx>, vector_channels},
+      {"tensor-wild-rank", "A number of dimensions is so far out of range that cuDNN may crash.",
+       on<Fn::cudnnSetTensorNdDescriptorEx>, wild_rank, Stage::hazard},
+      {"requested-rank", "A getter is asked for more or fewer dimensions than it can return.",
+       on<Fn::cudnnGetFilterNdDescriptor, Fn::cudnnGetTensorTransformDescriptor,
+          Fn::cudnnGetPoolingNdDescriptor>,
+       requested_rank},
+  };
+  return rules;
+}
 
 }  // namespace explain

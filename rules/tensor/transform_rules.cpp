@@ -174,7 +174,7 @@ void conversion(Check& call) {
       .help("convert in two steps, through float.");
 }
 
-void vector_layout(Check& call) {
+void vector_transform(Check& call) {
   const auto [source, result] = transform_operands(call);
   for (const Operand& operand : {source, result}) {
     const auto tensor = call.tensor(operand.param);
@@ -196,33 +196,35 @@ constexpr auto on_described = on<Fn::cudnnTransformTensorEx, Fn::cudnnTransformF
 constexpr auto on_planned =
     on<Fn::cudnnTransformTensorEx, Fn::cudnnTransformFilter, Fn::cudnnInitTransformDest>;
 
-constexpr Rule rules[] = {
-    {"transform-descriptor-rank", "A transform descriptor has too few or too many dimensions.", on_setter,
-     descriptor_rank},
-    {"transform-fold-factor", "A fold factor is negative or huge.", on_setter, fold_factor, Stage::hazard},
-    {"transform-empty-result", "A transform crops an axis to nothing.", on_planned, empty_result},
-    {"transform-result-shape", "The destination of a transform doesn't have the padded and folded shape.",
-     on_described, result_shape},
-    {"transform-result-layout", "The destination of a transform that pads or folds isn't in its destFormat.",
-     on_described, result_layout, Stage::diagnosis},
-    {"transform-vector-result", "A transform is to pad or fold into the layout NCHW_VECT_C.", on_planned,
-     vector_result},
-    {"transform-source-rank", "A transform is to pad or fold a tensor of too many dimensions.", on_planned,
-     source_rank},
-    {"transform-fold-layout", "A transform is to fold a tensor with gaps that doesn't have 4 dimensions.",
-     on_planned, fold_source_layout},
-    {"transform-padding-beta", "A transform that pads is given a beta other than 0.", on_described,
-     padding_blends},
-    {"transform-negative-stride", "A transform that pads or folds is given a negative stride.",
-     on<Fn::cudnnTransformTensorEx>, negative_stride, Stage::hazard},
-    {"transform-conversion", "A transform is to convert between half and bfloat16.", on_transforms,
-     conversion},
-    {"transform-vector-layout", "An int8x4 tensor of a transform isn't 4-dimensional NCHW_VECT_C.",
-     on_transforms, vector_layout},
-};
-
 }  // namespace
 
-Rules transform_rules() { return rules; }
+Rules transform_rules() {
+  static constexpr Rule rules[] = {
+      {"transform-descriptor-rank", "A transform descriptor has too few or too many dimensions.", on_setter,
+       descriptor_rank},
+      {"transform-fold-factor", "A fold factor is negative or huge.", on_setter, fold_factor, Stage::hazard},
+      {"transform-empty-result", "A transform crops an axis to nothing.", on_planned, empty_result},
+      {"transform-result-shape", "The destination of a transform doesn't have the padded and folded shape.",
+       on_described, result_shape},
+      {"transform-result-layout",
+       "The destination of a transform that pads or folds isn't in its destFormat.", on_described,
+       result_layout, Stage::diagnosis},
+      {"transform-vector-result", "A transform is to pad or fold into the layout NCHW_VECT_C.", on_planned,
+       vector_result},
+      {"transform-source-rank", "A transform is to pad or fold a tensor of too many dimensions.", on_planned,
+       source_rank},
+      {"transform-fold-layout", "A transform is to fold a tensor with gaps that doesn't have 4 dimensions.",
+       on_planned, fold_source_layout},
+      {"transform-padding-beta", "A transform that pads is given a beta other than 0.", on_described,
+       padding_blends},
+      {"transform-negative-stride", "A transform that pads or folds is given a negative stride.",
+       on<Fn::cudnnTransformTensorEx>, negative_stride, Stage::hazard},
+      {"transform-conversion", "A transform is to convert between half and bfloat16.", on_transforms,
+       conversion},
+      {"transform-vector-layout", "An int8x4 tensor of a transform isn't 4-dimensional NCHW_VECT_C.",
+       on_transforms, vector_transform},
+  };
+  return rules;
+}
 
 }  // namespace explain

@@ -18,4 +18,5 @@ target_compile_definitions(cudnn-explain PRIVATE CUDNN_EXPLAIN_VERSION="${PROJEC
 target_link_libraries(cudnn-explain PRIVATE explain_core explain_rules)
 target_link_options(cudnn-explain PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections)
 set_target_properties(cudnn-explain PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+unite_folders(cudnn-explain)
 install(TARGETS cudnn-explain RUNTIME DESTINATION bin)

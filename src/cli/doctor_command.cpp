@@ -176,7 +176,7 @@ class Examination {
   std::set<std::string> defaults_;
 };
 
-int run(const Arguments& arguments) {
+int run_doctor(const Arguments& arguments) {
   if (serve_probe()) return 0;
   const Arguments command = parse(
       {"doctor [-- program args...]",
@@ -197,6 +197,6 @@ int run(const Arguments& arguments) {
 
 }  // namespace
 
-Command doctor_command() { return {"doctor", "Checks the driver, the GPUs and each cuDNN.", run}; }
+Command doctor_command() { return {"doctor", "Checks the driver, the GPUs and each cuDNN.", run_doctor}; }
 
 }  // namespace explain::cli

@@ -86,7 +86,7 @@ void print_markdown(const std::vector<const Rule*>& rules) {
   print("\nAn unconfirmed rule rests on NVIDIA's manual, since no test machine can run its call.\n");
 }
 
-int run(const Arguments& arguments) {
+int run_rules(const Arguments& arguments) {
   bool as_markdown = false;
   const Arguments ids = parse({"rules [ID...]",
                                "Lists the rules, or explains some with a wrong and a right call.",
@@ -110,6 +110,6 @@ int run(const Arguments& arguments) {
 
 }  // namespace
 
-Command rules_command() { return {"rules", "Lists the rules, or explains one.", run}; }
+Command rules_command() { return {"rules", "Lists the rules, or explains one.", run_rules}; }
 
 }  // namespace explain::cli

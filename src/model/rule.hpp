@@ -61,6 +61,8 @@ bool on([[maybe_unused]] const Function& function) {
   return ((function.id == Functions) || ...);
 }
 
+constexpr auto on_finalize = on<Fn::cudnnBackendFinalize>;
+
 template <Role... Roles>
 bool on_any(const Function& function) {
   return (function.has(Roles) || ...);

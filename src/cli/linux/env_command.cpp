@@ -32,7 +32,7 @@ std::string line_of(const Format& format, const std::string& name, const std::st
   return text("{}{}{}'{}';\n", format.before, name, format.between, quoted);
 }
 
-int run(const Arguments& arguments) {
+int run_env(const Arguments& arguments) {
   Variables variables;
   const Format* format = std::begin(formats);
   const auto choose = [&format](const std::string& name) {
@@ -64,6 +64,6 @@ int run(const Arguments& arguments) {
 
 }  // namespace
 
-Command env_command() { return {"env", "Prints the variables to export, for job scripts.", run}; }
+Command env_command() { return {"env", "Prints the variables to export, for job scripts.", run_env}; }
 
 }  // namespace explain::cli

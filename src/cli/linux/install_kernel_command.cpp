@@ -18,7 +18,7 @@ except ImportError:
 sys.exit(main())
 )python";
 
-int run(const Arguments& arguments) {
+int run_install_kernel(const Arguments& arguments) {
   // The extension shows reports itself, and needs no note that repeats are only counted.
   Variables variables{{"CUDNN_EXPLAIN_LOG", "/dev/null"}, {"CUDNN_EXPLAIN_REPEAT", "1"}};
   std::string python = nearest_python();
@@ -52,6 +52,8 @@ int run(const Arguments& arguments) {
 
 }  // namespace
 
-Command install_kernel_command() { return {"install-kernel", "Adds a Jupyter kernel that explains.", run}; }
+Command install_kernel_command() {
+  return {"install-kernel", "Adds a Jupyter kernel that explains.", run_install_kernel};
+}
 
 }  // namespace explain::cli

@@ -74,7 +74,7 @@ void install(const Slot& slot) {
              shown(slot.renamed.path.filename())));
 }
 
-int run(const Arguments& arguments) {
+int run_install(const Arguments& arguments) {
   const Folder folder(
       parse({"install DIR",
              "Puts the proxy in the place of NVIDIA's cudnn64 DLL in a folder such as torch\\lib, "
@@ -96,6 +96,6 @@ int run(const Arguments& arguments) {
 
 }  // namespace
 
-Command install_command() { return {"install", "Puts the proxy in front of a folder's cuDNN.", run}; }
+Command install_command() { return {"install", "Puts the proxy in front of a folder's cuDNN.", run_install}; }
 
 }  // namespace explain::cli

@@ -27,7 +27,7 @@ void uninstall(const Slot& slot) {
   print(text("{} is NVIDIA's again.\n", front));
 }
 
-int run(const Arguments& arguments) {
+int run_uninstall(const Arguments& arguments) {
   const Folder folder(parse(
       {"uninstall DIR", "Takes the proxy out of a folder, and gives NVIDIA's DLL its name back.", {}, ""},
       arguments));
@@ -39,6 +39,6 @@ int run(const Arguments& arguments) {
 
 }  // namespace
 
-Command uninstall_command() { return {"uninstall", "Undoes install.", run}; }
+Command uninstall_command() { return {"uninstall", "Undoes install.", run_uninstall}; }
 
 }  // namespace explain::cli

@@ -89,7 +89,9 @@ Variables parse(const Path& path, const std::string& contents) {
   int number = 0;
   for (std::string line; std::getline(lines, line, line_end);) {
     constexpr std::string_view no_break_space = "\xC2\xA0";  // comes along from web pages
-    for (size_t at = 0; (at = line.find(no_break_space)) != std::string::npos;) line.replace(at, 2, " ");
+    for (size_t at = 0; (at = line.find(no_break_space)) != std::string::npos;) {
+      line.replace(at, no_break_space.size(), 1, ' ');
+    }
     take_line(trimmed(line), path.parent_path(), text("{}, line {}", shown(path), ++number), variables);
   }
   return variables;

@@ -12,9 +12,13 @@ apt_install() {
   [ ${#missing[@]} -gt 0 ] || return 0
   [ "$(id -u)" = 0 ] || as_root=(sudo)
   echo "Installing ${missing[*]}"
-  "${as_root[@]}" apt-get update -qq
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends "${missing[@]}" >/dev/null
+  # apt fails where another runs, so installations take turns.
+  flock /etc/apt "${as_root[@]}" apt-get update -qq
+  flock /etc/apt "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -qq --yes --no-install-recommends "${missing[@]}" >/dev/null
 }
+
+pip_install() { flock "$downloads" pip install --quiet "$@"; }
 
 configure() {
   local generator=(-G Ninja)

@@ -67,9 +67,9 @@ static void last_error(void) {
 
 // Fills a tensor of 1,555,200 bytes in an allocation of 4,096.
 static void overrun(void) {
-  void (*allocate)(uint64_t, uint64_t, unsigned, int) =
+  void (*allocate)(void*, uint64_t, unsigned, int) =
       (void*)GetProcAddress(LoadLibraryW(L"nvcuda.dll"), "stand_in_allocate");
-  const uint64_t address = 0x700000000;
+  void* const address = (void*)0x700000000;
   const float one = 1;
   void* handle = NULL;
   void* tensor = NULL;
@@ -77,12 +77,12 @@ static void overrun(void) {
   cudnnCreate(&handle);
   cudnnCreateTensorDescriptor(&tensor);
   cudnnSetTensor4dDescriptor(tensor, 0, 0, 1, 3, 360, 360);
-  printf("status %d\n", cudnnSetTensor(handle, tensor, (void*)address, &one));
+  printf("status %d\n", cudnnSetTensor(handle, tensor, address, &one));
 }
 
-static DWORD WINAPI fail_once(void* unused) { return set_batch(0); }
+static DWORD WINAPI fail_once(void* unused __attribute__((unused))) { return set_batch(0); }
 
-static DWORD WINAPI fail_for_ever(void* unused) {
+static DWORD WINAPI fail_for_ever(void* unused __attribute__((unused))) {
   for (;;) set_batch(0);
 }
 
@@ -112,7 +112,7 @@ static void no_streams(void) {
 static LONG WINAPI print_debug_string(EXCEPTION_POINTERS* exception) {
   const EXCEPTION_RECORD* record = exception->ExceptionRecord;
   if (record->ExceptionCode != DBG_PRINTEXCEPTION_C) return EXCEPTION_CONTINUE_SEARCH;
-  fputs((const char*)record->ExceptionInformation[1], stdout);
+  fputs((const char*)record->ExceptionInformation[1], stdout);  // NOLINT(performance-no-int-to-ptr)
   return EXCEPTION_CONTINUE_EXECUTION;
 }
 

@@ -12,6 +12,7 @@ static int create(void** object) {
   return 0;
 }
 
+// NOLINTBEGIN(misc-unused-parameters): the signatures are cuDNN's
 EXPORT size_t cudnnGetVersion(void) { return VERSION; }
 EXPORT const char* cudnnGetErrorString(int status) {
   return status ? "CUDNN_STATUS_BAD_PARAM" : "CUDNN_STATUS_SUCCESS";
@@ -47,6 +48,8 @@ EXPORT int cudnnSetTensor(void* handle, void* descriptor, void* data, const void
 EXPORT int64_t cudnnSetBackdoorEx(int64_t a, int64_t b, int64_t c, int64_t d, int64_t e, int64_t f) {
   return a * 100000 + b * 10000 + c * 1000 + d * 100 + e * 10 + f;
 }
+
+// NOLINTEND(misc-unused-parameters)
 
 #ifdef FROM_THE_FUTURE
 EXPORT int cudnnTeleport(void) { return 0; }

@@ -27,19 +27,21 @@ void tensor_cycle(benchmark::State& state) {
 }
 BENCHMARK(tensor_cycle)->UseRealTime()->Threads(1)->Threads(8);
 
+void use_variant_pack() {
+  static const int64_t uids[] = {1, 2, 3};
+  static char memory[4];
+  static void* const pointers[] = {memory, memory + 1, memory + 2, memory + 3};
+  cudnnBackendDescriptor_t pack = nullptr;
+  cudnnBackendCreateDescriptor(CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR, &pack);
+  cudnnBackendSetAttribute(pack, CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR, 3, pointers);
+  cudnnBackendSetAttribute(pack, CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, CUDNN_TYPE_INT64, 3, uids);
+  cudnnBackendSetAttribute(pack, CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR, 1, pointers + 3);
+  cudnnBackendFinalize(pack);
+  cudnnBackendDestroyDescriptor(pack);
+}
+
 void variant_pack_cycle(benchmark::State& state) {
-  const int64_t uids[] = {1, 2, 3};
-  char memory[4];
-  void* const pointers[] = {memory, memory + 1, memory + 2, memory + 3};
-  while (state.KeepRunning()) {
-    cudnnBackendDescriptor_t pack = nullptr;
-    cudnnBackendCreateDescriptor(CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR, &pack);
-    cudnnBackendSetAttribute(pack, CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR, 3, pointers);
-    cudnnBackendSetAttribute(pack, CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, CUDNN_TYPE_INT64, 3, uids);
-    cudnnBackendSetAttribute(pack, CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR, 1, pointers + 3);
-    cudnnBackendFinalize(pack);
-    cudnnBackendDestroyDescriptor(pack);
-  }
+  while (state.KeepRunning()) use_variant_pack();
 }
 BENCHMARK(variant_pack_cycle);
 
@@ -111,4 +113,12 @@ BENCHMARK_CAPTURE(batch_norm_launch, in_full, 1 << 20, 1e-12)->Iterations(300)->
 
 }  // namespace
 
-BENCHMARK_MAIN();
+int main(int count, char** arguments) {
+  benchmark::Initialize(&count, arguments);
+  if (benchmark::ReportUnrecognizedArguments(count, arguments)) return 1;
+  // First calls load cuDNN's sub-libraries. From a slow disk, one such call would be a benchmark's only
+  // sample.
+  cudnnDestroyTensorDescriptor(new_tensor());
+  use_variant_pack();
+  benchmark::RunSpecifiedBenchmarks();
+}

@@ -13,8 +13,8 @@ apt_install() {
   [ "$(id -u)" = 0 ] || as_root=(sudo)
   echo "Installing ${missing[*]}"
   # apt fails where another runs, so installations take turns.
-  flock /etc/apt "${as_root[@]}" apt-get update -qq
-  flock /etc/apt "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+  flock --close /etc/apt "${as_root[@]}" apt-get update -qq
+  flock --close /etc/apt "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get install -qq --yes --no-install-recommends "${missing[@]}" >/dev/null
 }
 

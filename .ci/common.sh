@@ -5,7 +5,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/../scripts/common.sh"
 
 # The C++ files that a configured build hands to the compiler.
 compiled_files() {
-  sed -nE 's/^ *"file": "(.*\.(cpp|cxx))",?$/\1/p' "$1/compile_commands.json" | grep -v cmake_pch | sort -u
+  sed -nE 's/^ *"file": "(.*\.(cpp|cxx))",?$/\1/p' "$1/compile_commands.json"
 }
 
 # Checks the files named on standard input. Arguments go to clang-tidy.

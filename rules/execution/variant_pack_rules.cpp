@@ -155,8 +155,8 @@ void spare_pointer(Check& call) {
 
 Rules variant_pack_rules() {
   static constexpr Rule rules[] = {
-      {"pack-count-mismatch", "A variant pack has more UIDs than pointers, or fewer.",
-       on<Fn::cudnnBackendFinalize>, count_mismatch},
+      {"pack-count-mismatch", "A variant pack has more UIDs than pointers, or fewer.", on_finalize,
+       count_mismatch},
       {"graph-unconnected-tensor",
        "A graph reads a virtual tensor that nothing writes, or has only virtual results.", runs_plan,
        unconnected},
